@@ -1,0 +1,258 @@
+package v1alpha1
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// AuditUntilAnnotation is the break-glass switch. On a role, an RFC 3339 time at most
+// 24 hours ahead means Audit until then.
+const AuditUntilAnnotation = "plimsoll.io/audit-until"
+
+// ScalingRole registers one kind of process in one installation of a product, and says
+// with how few and how many replicas it still works.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:subresource:status
+// +kubebuilder:resource:categories=plimsoll
+// +kubebuilder:printcolumn:name=Autoscaling,type=string,JSONPath=`.spec.autoscaling`
+// +kubebuilder:printcolumn:name=Replicas,type=integer,JSONPath=`.status.replicas`
+// +kubebuilder:printcolumn:name=Floor,type=integer,JSONPath=`.status.floor`
+// +kubebuilder:printcolumn:name=Limit,type=integer,JSONPath=`.status.limit`
+// +kubebuilder:printcolumn:name=Ready,type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
+// +kubebuilder:printcolumn:name=InBounds,type=string,JSONPath=`.status.conditions[?(@.type=="InBounds")].status`
+// +kubebuilder:printcolumn:name=Reason,type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
+// +kubebuilder:printcolumn:name=Age,type=date,JSONPath=`.metadata.creationTimestamp`
+type ScalingRole struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// spec selects the role's workloads and bounds their counts.
+	Spec ScalingRoleSpec `json:"spec"`
+
+	// status is what Plimsoll last saw of the role.
+	// +kubebuilder:default={}
+	// +optional
+	Status ScalingRoleStatus `json:"status,omitzero"`
+}
+
+// ScalingRoleList is a list of ScalingRoles.
+//
+// +kubebuilder:object:root=true
+type ScalingRoleList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+	Items           []ScalingRole `json:"items"`
+}
+
+// ScalingRoleSpec selects a role's workloads and bounds their counts.
+//
+// +kubebuilder:validation:XValidation:rule="!has(self.floor) || !has(self.hardLimit) || self.floor <= self.hardLimit",message="must not be above hardLimit",fieldPath=".floor"
+type ScalingRoleSpec struct {
+	// workloads says which workloads of this namespace are the role's groups.
+	Workloads Workloads `json:"workloads"`
+
+	// autoscaling says whether the groups may be autoscaled. A Forbidden group has no Scaler.
+	Autoscaling Autoscaling `json:"autoscaling"`
+
+	// explanation is one sentence on why the bounds are what they are. Refusals quote it.
+	// +kubebuilder:validation:MaxLength=1024
+	// +optional
+	Explanation string `json:"explanation,omitempty"`
+
+	Bounds `json:",inline"`
+
+	// groupRules tighten the role for single groups. Every rule that matches a group
+	// applies to it. Their order is the order in which groups grow.
+	// +kubebuilder:validation:MaxItems=64
+	// +listType=atomic
+	// +optional
+	GroupRules []GroupRule `json:"groupRules,omitempty"`
+
+	// stopped makes Plimsoll take every group to 0, and back to its earlier count once cleared.
+	// +optional
+	Stopped bool `json:"stopped,omitempty"`
+
+	// stoppedWhen is a CEL expression over owner and cluster that is true while the product's
+	// own operator is stopping it. No autoscaler can wake the role then, and afterwards
+	// Allowed groups get their earlier counts back.
+	// +kubebuilder:validation:MaxLength=4096
+	// +optional
+	StoppedWhen string `json:"stoppedWhen,omitempty"`
+
+	// emergency raises the role at once to a temporary floor, which fades once it is removed.
+	// +optional
+	Emergency *Emergency `json:"emergency,omitempty"`
+
+	// enforcement is Enforce, or Audit to report what the role would refuse and refuse nothing.
+	// Stops and emergencies apply under Audit too.
+	// +kubebuilder:default=Enforce
+	// +optional
+	Enforcement Enforcement `json:"enforcement,omitempty"`
+
+	// outOfBounds says what to do with counts that are found outside the bounds: Report them,
+	// or Correct them to the nearest counts inside.
+	// +kubebuilder:default=Report
+	// +optional
+	OutOfBounds OutOfBounds `json:"outOfBounds,omitempty"`
+
+	// directWrites says what the guard does with a count outside the bounds that is written
+	// to a workload directly: Deny it, Clamp it, or Warn and let it pass.
+	// +kubebuilder:default=Deny
+	// +optional
+	DirectWrites DirectWrites `json:"directWrites,omitempty"`
+
+	// scalerMode is PerGroup for one Scaler for each Allowed group, or PerRole for one Scaler,
+	// named after the role, for their sum.
+	// +kubebuilder:default=PerGroup
+	// +optional
+	ScalerMode ScalerMode `json:"scalerMode,omitempty"`
+}
+
+// Workloads selects workloads of one kind in the role's namespace.
+//
+// +kubebuilder:validation:XValidation:rule="has(self.name) != has(self.selector)",message="set exactly one of name and selector"
+type Workloads struct {
+	// apiVersion is the API group and version of the workloads. Only the group tells kinds apart.
+	// +kubebuilder:default="apps/v1"
+	// +kubebuilder:validation:MaxLength=317
+	// +kubebuilder:validation:Pattern=`^([a-z0-9.-]+/)?[a-z0-9]+$`
+	// +optional
+	APIVersion string `json:"apiVersion,omitempty"`
+
+	// kind is StatefulSet, Deployment, or another kind with /scale that the installation lists.
+	// +kubebuilder:default=StatefulSet
+	// +kubebuilder:validation:MaxLength=63
+	// +kubebuilder:validation:Pattern=`^[A-Za-z][A-Za-z0-9-]*$`
+	// +optional
+	Kind string `json:"kind,omitempty"`
+
+	// name selects one workload.
+	// +kubebuilder:validation:MaxLength=253
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$`
+	// +optional
+	Name string `json:"name,omitempty"`
+
+	// selector selects workloads by their labels.
+	// +kubebuilder:validation:XValidation:rule="has(self.matchLabels) && size(self.matchLabels) > 0 || has(self.matchExpressions) && size(self.matchExpressions) > 0",message="must not be empty"
+	// +optional
+	Selector *metav1.LabelSelector `json:"selector,omitempty"`
+
+	// match is a CEL expression over workload, owner and cluster that narrows the selection.
+	// +kubebuilder:validation:MaxLength=4096
+	// +optional
+	Match string `json:"match,omitempty"`
+}
+
+// Bounds holds for the sum of the groups in a role, and for each matching group in a group rule.
+type Bounds struct {
+	// floor is the least number of replicas with which the product still works.
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=2147483647
+	// +optional
+	Floor int32 `json:"floor,omitempty"`
+
+	// floorExpression is a CEL expression that gives a floor. The higher of it and floor holds.
+	// +kubebuilder:validation:MaxLength=4096
+	// +optional
+	FloorExpression string `json:"floorExpression,omitempty"`
+
+	// hardLimit is the most replicas with which the product still works. Unset means no
+	// limit, and 0 means no replicas.
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=2147483647
+	// +optional
+	HardLimit *int32 `json:"hardLimit,omitempty"`
+
+	// hardLimitExpression is a CEL expression that gives a hard limit. The lower of it and
+	// hardLimit holds.
+	// +kubebuilder:validation:MaxLength=4096
+	// +optional
+	HardLimitExpression string `json:"hardLimitExpression,omitempty"`
+}
+
+// GroupRule tightens a role for each group that it matches. Its expressions see workload,
+// that workload's owner, and cluster.
+//
+// +kubebuilder:validation:XValidation:rule="has(self.name) != has(self.match)",message="set exactly one of name and match"
+// +kubebuilder:validation:XValidation:rule="!has(self.floor) || !has(self.hardLimit) || self.floor <= self.hardLimit",message="must not be above hardLimit",fieldPath=".floor"
+type GroupRule struct {
+	// name matches the workload of this name.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=253
+	// +optional
+	Name string `json:"name,omitempty"`
+
+	// match is a CEL expression that is true for the groups that the rule holds for.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=4096
+	// +optional
+	Match string `json:"match,omitempty"`
+
+	// autoscaling, when Forbidden, takes the group's Scaler away. Allowed loosens nothing.
+	// +optional
+	Autoscaling Autoscaling `json:"autoscaling,omitempty"`
+
+	// explanation is quoted in place of the role's when this rule decides.
+	// +kubebuilder:validation:MaxLength=1024
+	// +optional
+	Explanation string `json:"explanation,omitempty"`
+
+	Bounds `json:",inline"`
+}
+
+// Emergency is a temporary floor.
+type Emergency struct {
+	// replicas is the temporary floor on the sum of the groups. It never passes a hard limit.
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=2147483647
+	Replicas int32 `json:"replicas"`
+}
+
+// Autoscaling says whether a group may be autoscaled.
+// +kubebuilder:validation:Enum=Allowed;Forbidden
+type Autoscaling string
+
+// The values of Autoscaling.
+const (
+	AutoscalingAllowed   Autoscaling = "Allowed"
+	AutoscalingForbidden Autoscaling = "Forbidden"
+)
+
+// Enforcement says whether a role refuses or only reports.
+// +kubebuilder:validation:Enum=Enforce;Audit
+type Enforcement string
+
+// The values of Enforcement.
+const (
+	EnforcementEnforce Enforcement = "Enforce"
+	EnforcementAudit   Enforcement = "Audit"
+)
+
+// OutOfBounds says what happens to counts that are found outside the bounds.
+// +kubebuilder:validation:Enum=Report;Correct
+type OutOfBounds string
+
+// The values of OutOfBounds.
+const (
+	OutOfBoundsReport  OutOfBounds = "Report"
+	OutOfBoundsCorrect OutOfBounds = "Correct"
+)
+
+// DirectWrites says what the guard does with a count outside the bounds.
+// +kubebuilder:validation:Enum=Deny;Clamp;Warn
+type DirectWrites string
+
+// The values of DirectWrites.
+const (
+	DirectWritesDeny  DirectWrites = "Deny"
+	DirectWritesClamp DirectWrites = "Clamp"
+	DirectWritesWarn  DirectWrites = "Warn"
+)
+
+// ScalerMode says whether each group has a Scaler or the role has one.
+// +kubebuilder:validation:Enum=PerGroup;PerRole
+type ScalerMode string
+
+// The values of ScalerMode.
+const (
+	ScalerModePerGroup ScalerMode = "PerGroup"
+	ScalerModePerRole  ScalerMode = "PerRole"
+)

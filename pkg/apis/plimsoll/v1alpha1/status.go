@@ -1,0 +1,188 @@
+package v1alpha1
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// ScalingRoleStatus is what Plimsoll last saw of a role.
+type ScalingRoleStatus struct {
+	// observedGeneration is the generation that this status describes. It starts at -1, so
+	// that tools which follow kstatus wait for the first status.
+	// +kubebuilder:default=-1
+	// +optional
+	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
+
+	// replicas is the sum of the groups' desired counts.
+	// +optional
+	Replicas int64 `json:"replicas"`
+
+	// floor is this role's floor on the sum, with its expression evaluated.
+	// +optional
+	Floor int32 `json:"floor"`
+
+	// limit is this role's hard limit on the sum, with its expression evaluated.
+	// +optional
+	Limit *int32 `json:"limit,omitempty"`
+
+	// emergencyFloor is the temporary floor, during an emergency and its recovery.
+	// +optional
+	EmergencyFloor int32 `json:"emergencyFloor,omitempty"`
+
+	// cluster holds the settings of the Plimsoll installation that take part in decisions.
+	// +optional
+	Cluster ClusterSettings `json:"cluster,omitzero"`
+
+	// groups are the workloads that the role selects.
+	// +listType=map
+	// +listMapKey=name
+	// +optional
+	Groups []GroupStatus `json:"groups,omitempty"`
+
+	// findings are the autoscalers that are aimed at the role in the wrong way; the first 100.
+	// +listType=atomic
+	// +optional
+	Findings []Finding `json:"findings,omitempty"`
+
+	// conditions are Ready and InBounds, and, only while true, Stalled, BoundsConflict,
+	// Contested, Stopped and Emergency.
+	// +listType=map
+	// +listMapKey=type
+	// +optional
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+}
+
+// ClusterSettings are the settings of a Plimsoll installation that take part in decisions.
+type ClusterSettings struct {
+	// singleNode is what expressions see as cluster.singleNode.
+	// +optional
+	SingleNode bool `json:"singleNode,omitempty"`
+
+	// maxReplicas is the cluster's cap on each group, if it has one.
+	// +optional
+	MaxReplicas int32 `json:"maxReplicas,omitempty"`
+}
+
+// GroupStatus is one workload of a role, under all the roles that select it.
+type GroupStatus struct {
+	// name is the workload's name.
+	Name string `json:"name"`
+
+	// autoscaling is Forbidden if any role or group rule forbids it.
+	Autoscaling Autoscaling `json:"autoscaling"`
+
+	// scaler is the name of the Scaler through which the group is autoscaled.
+	// +optional
+	Scaler string `json:"scaler,omitempty"`
+
+	// replicas is the workload's desired count.
+	Replicas int32 `json:"replicas"`
+
+	// floor is the least that the group would be granted now, given its siblings' counts.
+	Floor int32 `json:"floor"`
+
+	// limit is the most that the group would be granted now. Unset means no limit.
+	// +optional
+	Limit *int32 `json:"limit,omitempty"`
+}
+
+// Finding says that an autoscaler is aimed at the wrong thing.
+type Finding struct {
+	// type is the kind of mistake.
+	Type FindingType `json:"type"`
+
+	// autoscaler is the HorizontalPodAutoscaler or ScaledObject.
+	Autoscaler AutoscalerReference `json:"autoscaler"`
+
+	// workload is the group that the autoscaler reaches. It is empty when the finding is
+	// about all the groups of a PerRole Scaler.
+	// +optional
+	Workload string `json:"workload,omitempty"`
+
+	// message says what is wrong and how to fix it.
+	Message string `json:"message"`
+}
+
+// AutoscalerReference names an autoscaler in the role's namespace.
+type AutoscalerReference struct {
+	// kind is HorizontalPodAutoscaler or ScaledObject.
+	Kind string `json:"kind"`
+	// name is the autoscaler's name.
+	Name string `json:"name"`
+}
+
+// FindingType is a kind of mistake in an autoscaler. It is also the reason of its Events.
+type FindingType string
+
+const (
+	// FindingTargetsForbiddenRole means that it targets a Forbidden group, or the Scaler
+	// that such a group does not have.
+	FindingTargetsForbiddenRole FindingType = "TargetsForbiddenRole"
+	// FindingBypassesScaler means that it targets a workload that has a Scaler.
+	FindingBypassesScaler FindingType = "BypassesScaler"
+	// FindingRangeOutsideBounds means that a count in its spec would be refused.
+	FindingRangeOutsideBounds FindingType = "RangeOutsideBounds"
+	// FindingCompetingAutoscalers means that several autoscalers reach one workload.
+	FindingCompetingAutoscalers FindingType = "CompetingAutoscalers"
+	// FindingScalerNotFound means that it targets a Scaler that no role provides.
+	FindingScalerNotFound FindingType = "ScalerNotFound"
+)
+
+// The condition types of a role. A template has Ready and Stalled.
+const (
+	// ConditionReady is true when this generation is being enforced and its Scalers answer.
+	ConditionReady = "Ready"
+	// ConditionInBounds is true when the counts satisfy the role's own bounds.
+	ConditionInBounds = "InBounds"
+	// ConditionStalled is present while the object cannot become Ready without a change.
+	ConditionStalled = "Stalled"
+	// ConditionBoundsConflict is present while no counts satisfy the declared bounds.
+	ConditionBoundsConflict = "BoundsConflict"
+	// ConditionContested is present while another field manager undoes Plimsoll's writes.
+	ConditionContested = "Contested"
+	// ConditionStopped is present while stopped or stoppedWhen holds.
+	ConditionStopped = "Stopped"
+	// ConditionEmergency is present during an emergency and its recovery.
+	ConditionEmergency = "Emergency"
+)
+
+// The reasons of the Ready condition.
+const (
+	// ReasonEnforced means that all is well.
+	ReasonEnforced = "Enforced"
+	// ReasonAuditing means that the role is in force but only reports.
+	ReasonAuditing = "Auditing"
+	// ReasonNoWorkloads means that the role is in force and selects nothing yet.
+	ReasonNoWorkloads = "NoWorkloads"
+	// ReasonScalerPending means that a Scaler is about to appear.
+	ReasonScalerPending = "ScalerPending"
+	// ReasonBoundsUnknown means that an expression could not be evaluated.
+	ReasonBoundsUnknown = "BoundsUnknown"
+	// ReasonNameTaken means that a Scaler's name belongs to another workload or role.
+	ReasonNameTaken = "NameTaken"
+	// ReasonKindUnavailable means that the workloads' kind is missing, has no /scale, or is
+	// not permitted to Plimsoll.
+	ReasonKindUnavailable = "KindUnavailable"
+	// ReasonInvalidSelector means that a label selector cannot be parsed.
+	ReasonInvalidSelector = "InvalidSelector"
+	// ReasonNoCommonSelector means that no pod selector fits exactly the groups of a PerRole Scaler.
+	ReasonNoCommonSelector = "NoCommonSelector"
+	// ReasonRolesNotReady means that some of a template's roles are missing or not Ready.
+	ReasonRolesNotReady = "RolesNotReady"
+)
+
+// The reasons of a role's other conditions.
+const (
+	// ReasonWithinBounds goes with InBounds=True.
+	ReasonWithinBounds = "WithinBounds"
+	// ReasonBelowFloor and ReasonAboveHardLimit go with InBounds=False.
+	ReasonBelowFloor     = "BelowFloor"
+	ReasonAboveHardLimit = "AboveHardLimit"
+	// ReasonUnsatisfiable goes with BoundsConflict.
+	ReasonUnsatisfiable = "Unsatisfiable"
+	// ReasonCountPutBack goes with Contested.
+	ReasonCountPutBack = "CountPutBack"
+	// ReasonStoppedBySpec and ReasonStoppedByOperator tell stopped from stoppedWhen.
+	ReasonStoppedBySpec     = "StoppedBySpec"
+	ReasonStoppedByOperator = "StoppedByOperator"
+	// ReasonDeclared and ReasonRecovering tell an emergency from its recovery.
+	ReasonDeclared   = "Declared"
+	ReasonRecovering = "Recovering"
+)
