@@ -1,0 +1,111 @@
+// Package constraints decides which replica counts are granted.
+//
+// It is pure: callers gather a [State] and ask [State.Decide] about one group, or
+// [State.Plan] about several. Nothing here trusts its input to be valid. Whatever the
+// bounds say, no answer takes a count past a limit.
+package constraints
+
+import "math"
+
+// Unlimited is the limit of a count that has none.
+const Unlimited = math.MaxInt32
+
+// State is everything that a decision depends on.
+type State struct {
+	// Roles holds every role that selects a group in question, each with all its groups.
+	// A group has the same name in each of its roles.
+	Roles []Role
+	// MaxReplicas is the cluster's cap on each group, or 0 for none. It never breaks a floor.
+	MaxReplicas int32
+}
+
+// Role bounds the sum of its groups.
+type Role struct {
+	Name string
+	// Explanation is quoted when a bound without one of its own decides.
+	Explanation string
+	Groups      []Group
+	// Floors and Limits hold for the sum. The strictest wins.
+	Floors, Limits []Bound
+	// EmergencyFloor is a temporary floor on the sum.
+	EmergencyFloor int32
+	// Stopped makes the floor and the limit of every group 0.
+	Stopped bool
+	// StopUnknown, if not empty, says why it is not known whether the role is stopped.
+	StopUnknown string
+	// Audit suspends Floors and Limits, the groups' too.
+	Audit bool
+}
+
+// Group is one workload of a role.
+type Group struct {
+	Name string
+	// Replicas is the desired count now.
+	Replicas int32
+	// Reserved are counts that writes in flight may yet give the group. Towards its
+	// siblings it counts as the least favourable of them all.
+	Reserved []int32
+	// Floors and Limits hold for this group alone.
+	Floors, Limits []Bound
+	// Rank orders the groups in a plan: the lowest grows first and shrinks last.
+	Rank int
+}
+
+// Bound is one floor or hard limit.
+type Bound struct {
+	Value int32
+	// Unknown, if not empty, says why there is no Value. An unknown floor forbids going
+	// below the current count, and an unknown limit going above it.
+	Unknown string
+	// Source says where the bound was declared, for people to read.
+	Source      string
+	Explanation string
+}
+
+// Reason names the bound that decided a refusal.
+type Reason string
+
+// The reasons of a refusal. Only the guard gives ReasonAutoscalingForbidden.
+const (
+	ReasonFloor                Reason = "Floor"
+	ReasonHardLimit            Reason = "HardLimit"
+	ReasonClusterLimit         Reason = "ClusterLimit"
+	ReasonEmergency            Reason = "Emergency"
+	ReasonStopped              Reason = "Stopped"
+	ReasonBoundsUnknown        Reason = "BoundsUnknown"
+	ReasonAutoscalingForbidden Reason = "AutoscalingForbidden"
+)
+
+// span is the least and the most that the group may turn out to have.
+func (g Group) span() (low, high int64) {
+	low, high = int64(g.Replicas), int64(g.Replicas)
+	for _, count := range g.Reserved {
+		low, high = min(low, int64(count)), max(high, int64(count))
+	}
+	return low, high
+}
+
+func (s State) role(name string) Role {
+	for _, role := range s.Roles {
+		if role.Name == name {
+			return role
+		}
+	}
+	return Role{}
+}
+
+func (s State) replicas(group string) int32 {
+	for _, role := range s.Roles {
+		for _, g := range role.Groups {
+			if g.Name == group {
+				return g.Replicas
+			}
+		}
+	}
+	return 0
+}
+
+// count brings the result of 64-bit arithmetic back to a replica count.
+func count(n int64) int32 {
+	return int32(min(max(n, 0), Unlimited))
+}
