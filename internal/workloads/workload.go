@@ -1,0 +1,166 @@
+package workloads
+
+import (
+	"bytes"
+	"fmt"
+	"math"
+	"slices"
+
+	appsv1 "k8s.io/api/apps/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
+	"k8s.io/utils/ptr"
+)
+
+// FieldManager is the name under which Plimsoll writes.
+const FieldManager = "plimsoll"
+
+// Workload is one version of a workload. It is shared, and never changed once made.
+type Workload struct {
+	// ObjectMeta has the identity, the labels and the controller owner.
+	metav1.ObjectMeta
+	Kind *Kind
+	// Replicas is the desired count, and Observed the number of pods reported.
+	Replicas, Observed int32
+	// Selector selects the pods.
+	Selector string
+	// Managers are the field managers that own the desired count.
+	Managers []string
+
+	packed []byte
+}
+
+// Key identifies a workload.
+type Key struct {
+	Kind            schema.GroupKind
+	Namespace, Name string
+}
+
+// Key returns the workload's identity.
+func (w *Workload) Key() Key { return Key{w.Kind.GroupKind(), w.Namespace, w.Name} }
+
+// Owner returns the controller owner, or nil.
+func (w *Workload) Owner() *metav1.OwnerReference { return metav1.GetControllerOfNoCopy(w) }
+
+// OwnerKind is the kind of the controller owner, which the workload must have.
+func (w *Workload) OwnerKind() schema.GroupVersionKind {
+	return schema.FromAPIVersionAndKind(w.Owner().APIVersion, w.Owner().Kind)
+}
+
+// Written returns the workload as it is after Plimsoll has written a count.
+func (w *Workload) Written(replicas int32, resourceVersion string) *Workload {
+	next := *w
+	next.Replicas, next.ResourceVersion = replicas, resourceVersion
+	if replicas != w.Replicas {
+		next.Managers = []string{FieldManager}
+	}
+	return &next
+}
+
+// Claim is a server-side apply for /scale that shares ownership of the count and cannot
+// change it. It is spelt out because a Scale of 0 would marshal without the field.
+func (w *Workload) Claim() []byte {
+	return fmt.Appendf(nil, `{"apiVersion":"autoscaling/v1","kind":"Scale","metadata":{"name":%q,"resourceVersion":%q},"spec":{"replicas":%d}}`,
+		w.Name, w.ResourceVersion, w.Replicas)
+}
+
+// Older reports whether one resourceVersion is known to precede another of the same resource.
+func Older(a, b string) bool {
+	order, err := resourceversion.CompareResourceVersion(a, b)
+	return err == nil && order < 0
+}
+
+// Parse reads a workload from JSON.
+func (k *Kind) Parse(data []byte) (*Workload, error) {
+	obj := k.NewTyped()
+	if obj == nil {
+		obj = &unstructured.Unstructured{}
+	}
+	if err := json.Unmarshal(data, obj); err != nil {
+		return nil, fmt.Errorf("reading a %s: %w", k.Kind, err)
+	}
+	return k.From(obj)
+}
+
+// From makes a Workload of a typed or unstructured object, which it uses up.
+func (k *Kind) From(obj runtime.Object) (*Workload, error) {
+	w := &Workload{Kind: k}
+	var encode func() ([]byte, error)
+	switch obj := obj.(type) {
+	case *appsv1.StatefulSet:
+		w.Replicas, w.Observed, w.Selector = ptr.Deref(obj.Spec.Replicas, 1), obj.Status.Replicas, selectorText(obj.Spec.Selector)
+		w.takeMeta(obj)
+		encode = obj.Marshal
+	case *appsv1.Deployment:
+		w.Replicas, w.Observed, w.Selector = ptr.Deref(obj.Spec.Replicas, 1), obj.Status.Replicas, selectorText(obj.Spec.Selector)
+		w.takeMeta(obj)
+		encode = obj.Marshal
+	case *unstructured.Unstructured:
+		w.Replicas, w.Observed, w.Selector = countAt(obj, k.ReplicasPath), countAt(obj, k.ObservedPath), selectorAt(obj, k.SelectorPath)
+		w.takeMeta(obj)
+		encode = obj.MarshalJSON
+	default:
+		return nil, fmt.Errorf("a %T is not a workload", obj)
+	}
+	data, err := encode()
+	if err != nil {
+		return nil, fmt.Errorf("encoding %s %s: %w", k.Kind, w.Name, err)
+	}
+	w.packed, err = pack(data)
+	return w, err
+}
+
+func (w *Workload) takeMeta(obj metav1.Object) {
+	w.ObjectMeta = metav1.ObjectMeta{
+		Namespace: obj.GetNamespace(), Name: obj.GetName(), UID: obj.GetUID(), ResourceVersion: obj.GetResourceVersion(),
+		Labels: obj.GetLabels(), DeletionTimestamp: obj.GetDeletionTimestamp(),
+	}
+	if owner := metav1.GetControllerOf(obj); owner != nil {
+		w.OwnerReferences = []metav1.OwnerReference{*owner}
+	}
+	// Looking for the field's name spares parsing every entry of every workload in the
+	// cluster. At worst a manager of another field of that name is listed too.
+	field := []byte(`"f:` + w.Kind.ReplicasPath[len(w.Kind.ReplicasPath)-1] + `"`)
+	for _, entry := range obj.GetManagedFields() {
+		if entry.Subresource != "status" && entry.FieldsV1 != nil && bytes.Contains(entry.FieldsV1.GetRawBytes(), field) &&
+			!slices.Contains(w.Managers, entry.Manager) {
+			w.Managers = append(w.Managers, entry.Manager)
+		}
+	}
+	obj.SetManagedFields(nil)
+}
+
+// countAt gives 0 for a count that is unset, as /scale does.
+func countAt(obj *unstructured.Unstructured, path []string) int32 {
+	n, _, _ := unstructured.NestedInt64(obj.Object, path...)
+	return int32(min(max(n, math.MinInt32), math.MaxInt32))
+}
+
+func selectorAt(obj *unstructured.Unstructured, path []string) string {
+	value, _, _ := unstructured.NestedFieldNoCopy(obj.Object, path...)
+	switch value := value.(type) {
+	case string:
+		return value
+	case map[string]any:
+		if plain, found, err := unstructured.NestedStringMap(obj.Object, path...); found && err == nil {
+			return selectorText(&metav1.LabelSelector{MatchLabels: plain})
+		}
+		var selector metav1.LabelSelector
+		if runtime.DefaultUnstructuredConverter.FromUnstructured(value, &selector) == nil {
+			return selectorText(&selector)
+		}
+	}
+	return ""
+}
+
+func selectorText(selector *metav1.LabelSelector) string {
+	parsed, err := metav1.LabelSelectorAsSelector(selector)
+	if err != nil {
+		return ""
+	}
+	return parsed.String()
+}
