@@ -1,0 +1,250 @@
+package scale
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"time"
+
+	"go.opentelemetry.io/otel/attribute"
+	autoscalingv1 "k8s.io/api/autoscaling/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/apiserver/pkg/warning"
+
+	"github.com/plimsoll-io/plimsoll/internal/bounds"
+	"github.com/plimsoll-io/plimsoll/internal/records"
+	"github.com/plimsoll-io/plimsoll/internal/refusals"
+	"github.com/plimsoll-io/plimsoll/internal/telemetry"
+	"github.com/plimsoll-io/plimsoll/internal/workloads"
+	"github.com/plimsoll-io/plimsoll/pkg/constraints"
+)
+
+const (
+	// patience bounds a request. The HPA controller has five workers and sets no deadline.
+	patience = 10 * time.Second
+	// fight is how many put-backs make a Scaler back off. Fewer may be a person's doing.
+	fight = 3
+)
+
+// Request is a write to a Scaler's /scale.
+type Request struct {
+	Namespace, Name string
+	// Change gives the Scale that the caller wants. It may be called several times.
+	Change func(ctx context.Context, current *autoscalingv1.Scale) (*autoscalingv1.Scale, error)
+	// Patch is set if the result of Change depends on the current Scale.
+	Patch  bool
+	DryRun bool
+}
+
+// update is a Request on its way.
+type update struct {
+	*Service
+	Request
+	answer refusals.Answer
+	// begun is set once a first group has been written. The caller's preconditions have
+	// been met then, and the request is seen through.
+	begun bool
+	// waiting holds since when each open reservation has been in the way.
+	waiting map[string]time.Time
+}
+
+// Update clamps a request, passes it on, and reports the answer.
+func (s *Service) Update(ctx context.Context, req Request) (*autoscalingv1.Scale, error) {
+	start := time.Now()
+	ctx, span := telemetry.StartTrace(ctx, "plimsoll.scale",
+		attribute.String("k8s.namespace.name", req.Namespace), attribute.String("plimsoll.scaler", req.Name))
+	u := &update{Service: s, Request: req, answer: refusals.Answer{Requester: requester(ctx)}}
+	scale, err := u.run(ctx)
+	switch {
+	case err == nil:
+		if u.answer.IsRefusal() {
+			warning.AddWarning(ctx, "", u.answer.Message())
+		}
+	case u.begun:
+		u.answer.Outcome = refusals.Failed
+		err = apierrors.NewInternalError(fmt.Errorf("only some groups of Scaler %q were changed, each within its bounds: %w", req.Name, err))
+	case u.answer.Outcome == refusals.Denied:
+		warning.AddWarning(ctx, "", u.answer.Message())
+		err = publicError(req.Name, err)
+	default:
+		err, u.answer.Outcome = publicError(req.Name, err), refusals.Failed
+		var status apierrors.APIStatus
+		if errors.As(err, &status) && status.Status().Code < http.StatusInternalServerError {
+			u.answer.Outcome = refusals.Rejected
+		}
+	}
+	if req.DryRun {
+		u.answer.Outcome = refusals.DryRun
+	}
+	s.reporter.Report(ctx, u.answer)
+	telemetry.RequestDuration.Observe(time.Since(start).Seconds())
+	telemetry.End(span, err)
+	return scale, err
+}
+
+func (u *update) run(ctx context.Context) (*autoscalingv1.Scale, error) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	if record, _ := u.host.Record(ctx, u.Namespace, u.Name); record != nil && len(record.Roles) > 0 {
+		done, err := u.turns.wait(ctx, types.NamespacedName{Namespace: u.Namespace, Name: record.Roles[0]})
+		if err != nil {
+			return nil, fmt.Errorf("too many requests are waiting for role %s: %w", record.Roles[0], err)
+		}
+		defer done()
+	}
+	live := u.Patch || !u.autoscalerUsers.Has(u.answer.Requester)
+	pause := wait.Backoff{Duration: 2 * time.Millisecond, Factor: 1.5, Jitter: 2, Steps: 7}
+	for ; ; live = true {
+		scale, err := u.try(ctx, live)
+		if !errors.Is(err, errStale) {
+			return scale, err
+		}
+		if live {
+			select {
+			case <-ctx.Done():
+				return nil, fmt.Errorf("its workloads keep changing: %w", ctx.Err())
+			case <-time.After(pause.Step()):
+			}
+		}
+	}
+}
+
+// try is one attempt. It fails with errStale if it is worth another, on a live view.
+func (u *update) try(ctx context.Context, live bool) (*autoscalingv1.Scale, error) {
+	u.answer.Outcome = ""
+	record, scaler, err := u.find(ctx, u.Namespace, u.Name, live)
+	if err != nil {
+		return nil, err
+	}
+	if !coherent(scaler.View, live) {
+		return nil, errStale
+	}
+	current := scaleOf(record, scaler)
+	requested := u.answer.Requested
+	if !u.begun {
+		if requested, err = u.requested(ctx, current, live); err != nil {
+			return nil, err
+		}
+	}
+	plan := scaler.Plan(scaler.State(), requested)
+	if err := u.awaitReservations(ctx, scaler, plan); err != nil {
+		return nil, err
+	}
+	// A 200 would switch a scale-to-zero HPA off for good.
+	denied := requested > 0 && plan.Granted == 0
+	if denied {
+		plan.Steps = nil
+	}
+	if err := u.checkView(current, plan, live); err != nil {
+		return nil, err
+	}
+	u.describe(record, plan.Decision, denied)
+	if denied {
+		return nil, answerError{apierrors.NewForbidden(scalers, u.Name, errors.New(plan.Message()))}
+	}
+	if err := u.carryOut(ctx, scaler, plan.Steps); err != nil {
+		return nil, err
+	}
+	return scaleOf(record, scaler), nil
+}
+
+func (u *update) requested(ctx context.Context, current *autoscalingv1.Scale, live bool) (int32, error) {
+	wanted, err := u.Change(ctx, current.DeepCopy())
+	switch {
+	case !live && (apierrors.IsConflict(err) || err == nil && wanted.ResourceVersion != current.ResourceVersion):
+		return 0, errStale
+	case err != nil:
+		return 0, answerError{err}
+	case wanted.ResourceVersion != "" && wanted.ResourceVersion != current.ResourceVersion:
+		return 0, answerError{apierrors.NewConflict(scalers, u.Name,
+			errors.New("the object has been modified; please apply your changes to the latest version and try again"))}
+	}
+	return wanted.Spec.Replicas, nil
+}
+
+// checkView says whether the cache is good enough for a plan. A write is checked by
+// kube-apiserver, but nothing checks the lack of one: the cache may only repeat a refusal that
+// a live read has given for this very version. And a stop does not touch a group at 0, so
+// its version cannot tell of one.
+func (u *update) checkView(current *autoscalingv1.Scale, plan constraints.Plan, live bool) error {
+	type refusal struct {
+		scaler             types.UID
+		version            string
+		requested, granted int32
+	}
+	key := refusal{current.UID, current.ResourceVersion, plan.Requested, plan.Granted}
+	if live {
+		if len(plan.Steps) == 0 {
+			u.confirmed.Add(key, nil)
+		}
+		return nil
+	}
+	if _, repeat := u.confirmed.Get(key); len(plan.Steps) == 0 && repeat && plan.Refused() || len(plan.Steps) > 0 && current.Spec.Replicas > 0 {
+		return nil
+	}
+	return errStale
+}
+
+// awaitReservations holds a request back while writes in flight could change its answer, so
+// that a request that will fit is not turned away.
+func (u *update) awaitReservations(ctx context.Context, scaler *bounds.Scaler, plan constraints.Plan) error {
+	reserved := Reserved(scaler.View)
+	if len(reserved) == 0 || len(scaler.Groups) == 1 && scaler.Plan(scaler.ReservedState(), plan.Requested).Granted == plan.Granted {
+		return nil
+	}
+	if u.waiting == nil {
+		u.waiting = map[string]time.Time{}
+	}
+	for _, w := range reserved {
+		if since, ok := u.waiting[w.ResourceVersion]; !ok {
+			u.waiting[w.ResourceVersion] = time.Now()
+		} else if time.Since(since) > Abandoned && !u.DryRun {
+			if err := u.Release(ctx, w); err != nil {
+				return err
+			}
+		}
+	}
+	return errStale
+}
+
+func (u *update) describe(record *records.ScalerRecord, d constraints.Decision, denied bool) {
+	a := &u.answer
+	a.Scaler, a.Decision, a.Outcome = record, d, refusals.Granted
+	switch {
+	case denied:
+		a.Outcome = refusals.Denied
+	case d.Refused():
+		a.Outcome = refusals.Clamped
+	case d.Audited != nil:
+		a.Decision, a.Outcome = *d.Audited, refusals.Audited
+	default:
+		return
+	}
+	a.Subjects = append([]corev1.ObjectReference{record.ScalerReference()}, u.autoscalersOf(u.Namespace, u.Name)...)
+}
+
+func (u *update) carryOut(ctx context.Context, scaler *bounds.Scaler, steps []constraints.Step) error {
+	index := func(step constraints.Step) int {
+		return slices.IndexFunc(scaler.Groups, func(w *workloads.Workload) bool { return w.Name == step.Group })
+	}
+	for _, step := range steps {
+		contest := u.host.Contest(scaler.Groups[index(step)])
+		if contest != nil && contest.PutBacks >= fight && u.host.Clock.Now().Before(contest.Backoff) {
+			return fmt.Errorf("it is backing off until %s, because %s", contest.Backoff.UTC().Format(time.RFC3339), contest)
+		}
+	}
+	for _, step := range steps {
+		i := index(step)
+		written, err := u.write(ctx, scaler.View, scaler.Groups[i], step.Replicas, u.DryRun)
+		if err != nil {
+			return err
+		}
+		scaler.Groups[i], u.begun = written, !u.DryRun
+	}
+	return nil
+}
