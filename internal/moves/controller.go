@@ -1,0 +1,189 @@
+// Package moves makes the changes to counts that Plimsoll makes by itself: stops and their
+// end, emergencies and corrections.
+package moves
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"go.opentelemetry.io/otel/attribute"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/cache"
+	"k8s.io/client-go/util/workqueue"
+	"k8s.io/klog/v2"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/plimsoll-io/plimsoll/internal/bounds"
+	"github.com/plimsoll-io/plimsoll/internal/events"
+	"github.com/plimsoll-io/plimsoll/internal/host"
+	"github.com/plimsoll-io/plimsoll/internal/records"
+	"github.com/plimsoll-io/plimsoll/internal/telemetry"
+	"github.com/plimsoll-io/plimsoll/internal/text"
+	"github.com/plimsoll-io/plimsoll/pkg/constraints"
+	"github.com/plimsoll-io/plimsoll/pkg/scale"
+)
+
+const (
+	// afterFailure is the pause after a write that failed. The queue's own backoff would not
+	// do: the reservation and its withdrawal are changes, which bring the role back at once.
+	afterFailure = 10 * time.Second
+	// afterStale is the pause after a view that was out of date.
+	afterStale = 100 * time.Millisecond
+)
+
+type controller struct {
+	host     *host.Host
+	service  *scale.Service
+	recorder *events.Recorder
+	// failed holds the roles, by UID and generation, that are pausing after a failure.
+	failed *cache.Expiring
+	// reserved holds when each open reservation was first seen.
+	reserved *cache.Expiring
+}
+
+// Add adds the controller.
+func Add(mgr manager.Manager, h *host.Host, service *scale.Service, recorder *events.Recorder) error {
+	for _, reason := range []string{reasonStopped, reasonRestored, reasonEmergency, reasonCorrected} {
+		telemetry.Moves.WithLabelValues(reason)
+	}
+	c := controller{h, service, recorder, cache.NewExpiring(), cache.NewExpiring()}
+	return host.AddController(mgr, h, "moves", c.reconcile,
+		func(_ context.Context, change host.Change, queue workqueue.TypedRateLimitingInterface[types.NamespacedName]) {
+			roles, _ := h.Reach(change)
+			for key := range roles {
+				// An operator's stop may follow any count at once, and that count must be noted.
+				if role := h.Inventory.Role(key.Namespace, key.Name); role != nil && role.Spec.StoppedWhen != "" {
+					queue.Add(key)
+				} else {
+					queue.AddAfter(key, change.Delay())
+				}
+			}
+		})
+}
+
+// reconcile looks at the cache to see whether there is anything to do, and then does what a
+// live view says.
+func (c controller) reconcile(ctx context.Context, key types.NamespacedName) (reconcile.Result, error) {
+	resolver, role, view, err := c.evaluate(ctx, key, c.host.Cached())
+	if role == nil {
+		return reconcile.Result{}, err
+	}
+	if role.Stop == records.StopByOperator {
+		for _, w := range role.Workloads {
+			c.host.Concede(w)
+		}
+	}
+	wait, err := c.releaseAbandoned(ctx, view)
+	if err != nil {
+		return reconcile.Result{}, err
+	}
+	wait = bounds.Sooner(wait, resolver.NextChange(view))
+	m := next(role, view, resolver.Now)
+	if pause := c.pause(role, m); m.idle() || pause > 0 {
+		return reconcile.Result{RequeueAfter: bounds.Sooner(wait, pause)}, nil
+	}
+
+	if resolver, role, view, err = c.evaluate(ctx, key, c.host.Live()); role == nil {
+		return reconcile.Result{}, err
+	}
+	if m = next(role, view, resolver.Now); m.ledger != nil {
+		err = host.Settled(c.host.SaveLedger(ctx, m.ledger))
+	} else if c.pause(role, m) == 0 {
+		c.take(ctx, role, view, m)
+	}
+	if err != nil {
+		return reconcile.Result{}, err
+	}
+	return reconcile.Result{RequeueAfter: afterStale}, nil
+}
+
+func (c controller) evaluate(ctx context.Context, key types.NamespacedName, source bounds.Source) (*bounds.Resolver, *bounds.Role, *bounds.View, error) {
+	resolver := c.host.Resolver(ctx, key.Namespace, source)
+	object, err := source.Role(ctx, key.Namespace, key.Name)
+	if object == nil || resolver.Terminating {
+		return nil, nil, nil, err
+	}
+	role, view, err := resolver.AroundRole(ctx, object)
+	if err != nil {
+		return nil, nil, nil, err
+	}
+	return resolver, role, view, nil
+}
+
+func attempt(role *bounds.Role) string {
+	return fmt.Sprint(role.Object.UID, "/", role.Object.Generation)
+}
+
+// pause is how long to leave a move undone, after a failure or for another field manager.
+func (c controller) pause(role *bounds.Role, m move) time.Duration {
+	if until, failed := c.failed.Get(attempt(role)); failed && len(m.steps) > 0 {
+		return max(time.Until(until.(time.Time)), afterStale)
+	}
+	for _, step := range m.steps {
+		// Restoring happens once, so it cannot turn into a fight.
+		if contest := c.host.Contest(role.Group(step.Group)); contest != nil && m.reason != reasonRestored {
+			if pause := contest.Backoff.Sub(c.host.Clock.Now()); pause > 0 {
+				return pause
+			}
+		}
+	}
+	return 0
+}
+
+// releaseAbandoned closes the reservations of requests that never finished, and says when to
+// look at the younger ones again.
+func (c controller) releaseAbandoned(ctx context.Context, view *bounds.View) (wait time.Duration, err error) {
+	for _, w := range scale.Reserved(view) {
+		wait = scale.Abandoned
+		key := string(w.UID) + "/" + w.ResourceVersion
+		if since, seen := c.reserved.Get(key); !seen {
+			c.reserved.Set(key, time.Now(), time.Minute)
+		} else if time.Since(since.(time.Time)) >= scale.Abandoned {
+			if err := c.service.Release(ctx, w); err != nil {
+				return 0, err
+			}
+		}
+	}
+	return wait, nil
+}
+
+// take takes the steps of a move, one group at a time.
+func (c controller) take(ctx context.Context, role *bounds.Role, view *bounds.View, m move) {
+	for _, step := range m.steps {
+		err := c.step(ctx, role, view, m, step)
+		if err == nil {
+			continue
+		}
+		if !scale.IsStale(err) {
+			c.failed.Set(attempt(role), time.Now().Add(afterFailure), afterFailure)
+			klog.FromContext(ctx).Error(err, "A count could not be changed", "group", step.Group)
+			c.recorder.Record(events.Event{
+				Subjects: []corev1.ObjectReference{events.OfRole(role.Object)}, Warning: true, Standing: true, Action: "Scale", Reason: "ScaleFailed",
+				Message: text.Line(fmt.Sprintf("Could not scale %s to %d although %s: %v", step.Group, step.Replicas, m.why, err)),
+			})
+		}
+		return
+	}
+}
+
+func (c controller) step(ctx context.Context, role *bounds.Role, view *bounds.View, m move, step constraints.Step) (err error) {
+	w := role.Group(step.Group)
+	message := fmt.Sprintf("Scaled %s from %d to %d: %s.", w.Name, w.Replicas, step.Replicas, m.why)
+	ctx, span := telemetry.StartTrace(ctx, "plimsoll.move",
+		attribute.String("k8s.namespace.name", w.Namespace), attribute.String("plimsoll.role", role.Name),
+		attribute.String("plimsoll.reason", m.reason), attribute.String("plimsoll.message", message))
+	defer func() { telemetry.End(span, err) }()
+	if err := c.service.Apply(ctx, view, step); err != nil {
+		return err
+	}
+	telemetry.Moves.WithLabelValues(m.reason).Inc()
+	klog.FromContext(ctx).Info(m.reason, "role", klog.KObj(role.Object), "message", message, "traceID", telemetry.TraceID(ctx))
+	c.recorder.Record(events.Event{
+		Subjects: []corev1.ObjectReference{events.OfRole(role.Object), events.OfWorkload(w)},
+		Action:   "Scale", Reason: m.reason, Message: message, TraceID: telemetry.TraceID(ctx),
+	})
+	return nil
+}

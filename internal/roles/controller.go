@@ -1,0 +1,151 @@
+// Package roles keeps the status of ScalingRoles, and announces what changes in it.
+package roles
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/plimsoll-io/plimsoll/internal/autoscalers"
+	"github.com/plimsoll-io/plimsoll/internal/bounds"
+	"github.com/plimsoll-io/plimsoll/internal/events"
+	"github.com/plimsoll-io/plimsoll/internal/host"
+	"github.com/plimsoll-io/plimsoll/internal/records"
+	plimsoll "github.com/plimsoll-io/plimsoll/pkg/apis/plimsoll/v1alpha1"
+)
+
+type controller struct {
+	host        *host.Host
+	autoscalers *autoscalers.Watcher
+	recorder    *events.Recorder
+}
+
+// Add adds the controller.
+func Add(mgr manager.Manager, h *host.Host, watcher *autoscalers.Watcher, recorder *events.Recorder) error {
+	return host.AddController(mgr, h, "roles", controller{h, watcher, recorder}.reconcile,
+		func(_ context.Context, change host.Change, queue workqueue.TypedRateLimitingInterface[types.NamespacedName]) {
+			roles, _ := h.Reach(change)
+			for key := range roles {
+				queue.AddAfter(key, change.Delay())
+			}
+		})
+}
+
+func (c controller) reconcile(ctx context.Context, key types.NamespacedName) (reconcile.Result, error) {
+	object, resolver := c.host.Inventory.Role(key.Namespace, key.Name), c.host.Resolver(ctx, key.Namespace, c.host.Cached())
+	if object == nil || resolver.Terminating {
+		return reconcile.Result{}, nil
+	}
+	o, err := c.observe(ctx, resolver, object)
+	if err != nil {
+		return reconcile.Result{}, err
+	}
+	if status := o.status(); !equality.Semantic.DeepEqual(status, object.Status) {
+		updated := object.DeepCopy()
+		updated.Status = status
+		if err := c.host.Client.Status().Update(ctx, updated); err != nil {
+			return reconcile.Result{}, host.Settled(err)
+		}
+		c.announce(o, status)
+	}
+	next := resolver.NextChange(o.view)
+	for _, contest := range o.contests {
+		next = bounds.Sooner(next, contest.Ends.Sub(resolver.Now))
+	}
+	if o.role.Unavailable != nil || len(o.role.Problems) > 0 {
+		next = bounds.Sooner(next, host.RecheckPeriod)
+	}
+	return reconcile.Result{RequeueAfter: next}, nil
+}
+
+func (c controller) observe(ctx context.Context, resolver *bounds.Resolver, object *plimsoll.ScalingRole) (o observation, err error) {
+	if o.role, o.view, err = resolver.AroundRole(ctx, object); err != nil {
+		return o, err
+	}
+	checker := c.autoscalers.Checker(resolver)
+	if o.findings, err = checker.ForRole(ctx, o.role, o.view); err != nil {
+		return o, err
+	}
+	for _, wanted := range o.view.Scalers(o.role) {
+		claim := claim{Scaler: wanted}
+		if claim.record, err = c.host.Record(ctx, object.Namespace, wanted.Name); err != nil {
+			return o, err
+		}
+		if claim.holder, err = checker.Scaler(ctx, object.Namespace, wanted.Name); err != nil {
+			return o, err
+		}
+		o.claims = append(o.claims, claim)
+	}
+	for _, w := range o.role.Workloads {
+		if contest := c.host.Contest(w); contest != nil && o.role.Stop != records.StopByOperator {
+			o.contests = append(o.contests, contest)
+		}
+	}
+	// An expression that needs the topology reports it if that cannot be read.
+	o.cluster.SingleNode, _ = c.host.SingleNode(ctx)
+	o.cluster.MaxReplicas = c.host.MaxReplicas
+	return o, nil
+}
+
+// announce records an Event for what is new in a status. Going by the stored status keeps a
+// restart from announcing everything again.
+func (c controller) announce(o observation, status plimsoll.ScalingRoleStatus) {
+	object := o.role.Object
+	subjects := []corev1.ObjectReference{events.OfRole(object)}
+	for _, f := range o.findings[:len(status.Findings)] {
+		if !slices.Contains(object.Status.Findings, f.Finding) {
+			event := autoscalers.Event(f)
+			event.Subjects = append(event.Subjects, subjects...)
+			c.recorder.Record(event)
+		}
+	}
+	for _, is := range status.Conditions {
+		was := meta.FindStatusCondition(object.Status.Conditions, is.Type)
+		if is.Type == plimsoll.ConditionReady && breakGlass(o.role) != "" && (was == nil || was.Message != is.Message) {
+			reason := "BreakGlass"
+			if o.role.AuditIgnored != "" {
+				reason = "BreakGlassIgnored"
+			}
+			c.recorder.Record(events.Event{Subjects: subjects, Warning: true, Action: "Observe", Reason: reason, Message: breakGlass(o.role)})
+		}
+		if reason := alarm(is); reason != "" && (was == nil || was.Reason != is.Reason) {
+			c.recorder.Record(events.Event{Subjects: subjects, Warning: true, Action: "Observe", Reason: reason, Message: is.Message})
+		}
+	}
+}
+
+// alarm gives the reason of the Warning Event that a condition deserves, or "".
+func alarm(c metav1.Condition) string {
+	switch c.Type {
+	case plimsoll.ConditionInBounds:
+		if c.Status == metav1.ConditionFalse {
+			return "OutOfBounds"
+		}
+	case plimsoll.ConditionStalled:
+		return c.Reason
+	case plimsoll.ConditionBoundsConflict, plimsoll.ConditionContested:
+		return c.Type
+	}
+	return ""
+}
+
+// breakGlass says what the role's break-glass annotation does, or "".
+func breakGlass(role *bounds.Role) string {
+	switch {
+	case role.AuditIgnored != "":
+		return fmt.Sprintf("The annotation %s is ignored: %s.", plimsoll.AuditUntilAnnotation, role.AuditIgnored)
+	case !role.AuditUntil.IsZero():
+		return fmt.Sprintf("The annotation %s puts the role under Audit until %s.",
+			plimsoll.AuditUntilAnnotation, role.Object.Annotations[plimsoll.AuditUntilAnnotation])
+	}
+	return ""
+}
