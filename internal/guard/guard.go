@@ -1,0 +1,83 @@
+// Package guard is the admission webhook that puts direct writes to the same decision as a
+// Scaler's, and checks roles and autoscalers as they are written.
+package guard
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+
+	admissionv1 "k8s.io/api/admission/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/klog/v2"
+
+	"github.com/plimsoll-io/plimsoll/internal/autoscalers"
+	"github.com/plimsoll-io/plimsoll/internal/findings"
+	"github.com/plimsoll-io/plimsoll/internal/host"
+	"github.com/plimsoll-io/plimsoll/internal/refusals"
+	plimsoll "github.com/plimsoll-io/plimsoll/pkg/apis/plimsoll/v1alpha1"
+)
+
+// Path is where the guard is served.
+const Path = "/guard"
+
+// maxReview holds two objects of the largest size that kube-apiserver accepts.
+const maxReview = 7 << 20
+
+// Guard answers AdmissionReviews.
+type Guard struct {
+	Host            *host.Host
+	Reporter        *refusals.Reporter
+	Autoscalers     *autoscalers.Watcher
+	AutoscalerUsers sets.Set[string]
+}
+
+// ServeHTTP answers with an HTTP error when it cannot judge, and not with a denial, so that
+// the webhook's failurePolicy decides.
+func (g *Guard) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	var review admissionv1.AdmissionReview
+	if err := json.NewDecoder(http.MaxBytesReader(w, r.Body, maxReview)).Decode(&review); err != nil || review.Request == nil {
+		http.Error(w, fmt.Sprintf("the body is not an AdmissionReview with a request, of at most %d bytes: %v", maxReview, err), http.StatusBadRequest)
+		return
+	}
+	req := review.Request
+	response, err := g.review(r.Context(), req)
+	if err != nil {
+		klog.ErrorS(err, "The guard could not judge a write", "resource", req.Resource.Resource, "object", klog.KRef(req.Namespace, req.Name))
+		http.Error(w, "the guard cannot judge this write now", http.StatusServiceUnavailable)
+		return
+	}
+	response.UID = req.UID
+	w.Header().Set("Content-Type", runtime.ContentTypeJSON)
+	if err := json.NewEncoder(w).Encode(admissionv1.AdmissionReview{TypeMeta: review.TypeMeta, Response: response}); err != nil {
+		klog.ErrorS(err, "The guard's answer could not be sent")
+	}
+}
+
+func (g *Guard) review(ctx context.Context, req *admissionv1.AdmissionRequest) (*admissionv1.AdmissionResponse, error) {
+	if err := g.Host.Ready(); err != nil {
+		return nil, err
+	}
+	if g.Host.Namespace(ctx, req.Namespace).DeletionTimestamp != nil {
+		return allow(), nil
+	}
+	switch req.Resource.Group {
+	case plimsoll.GroupVersion.Group:
+		return reviewRole(req)
+	case findings.HPAKind.Group, findings.ScaledObjectKind.Group:
+		return g.reviewAutoscaler(ctx, req), nil
+	default:
+		return g.reviewWorkload(ctx, req)
+	}
+}
+
+func allow(warnings ...string) *admissionv1.AdmissionResponse {
+	return &admissionv1.AdmissionResponse{Allowed: true, Warnings: warnings}
+}
+
+func deny(status metav1.Status) *admissionv1.AdmissionResponse {
+	return &admissionv1.AdmissionResponse{Result: &status}
+}
