@@ -1,0 +1,170 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"sync"
+	"time"
+
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	"k8s.io/klog/v2"
+	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+
+	"github.com/plimsoll-io/plimsoll/internal/autoscalers"
+	"github.com/plimsoll-io/plimsoll/internal/certs"
+	"github.com/plimsoll-io/plimsoll/internal/events"
+	"github.com/plimsoll-io/plimsoll/internal/guard"
+	"github.com/plimsoll-io/plimsoll/internal/host"
+	"github.com/plimsoll-io/plimsoll/internal/moves"
+	"github.com/plimsoll-io/plimsoll/internal/records"
+	"github.com/plimsoll-io/plimsoll/internal/refusals"
+	"github.com/plimsoll-io/plimsoll/internal/roles"
+	"github.com/plimsoll-io/plimsoll/internal/scalers"
+	"github.com/plimsoll-io/plimsoll/internal/telemetry"
+	"github.com/plimsoll-io/plimsoll/internal/templates"
+	"github.com/plimsoll-io/plimsoll/internal/version"
+	"github.com/plimsoll-io/plimsoll/internal/workloads"
+	plimsoll "github.com/plimsoll-io/plimsoll/pkg/apis/plimsoll/v1alpha1"
+	"github.com/plimsoll-io/plimsoll/pkg/scale"
+)
+
+// run serves until it is told to stop, or a part of it fails. Either way the server drains
+// first, and the caches that it answers from stop after it.
+func run(signalled context.Context, o *options) (err error) {
+	config, err := clientcmd.BuildConfigFromFlags("", o.kubeconfig)
+	if err != nil {
+		return fmt.Errorf("finding the host cluster: %w", err)
+	}
+	// Priority and fairness in kube-apiserver does the throttling.
+	config.QPS, config.UserAgent, config.DisableCompression = -1, "plimsoll/"+version.Get(), true
+	// A workload's warnings are for whoever edits it.
+	config.WarningHandlerWithContext = rest.NoWarnings{}
+
+	stopTracing, err := telemetry.StartTracing(signalled, version.Get())
+	if err != nil {
+		return err
+	}
+	serving, stopServing := context.WithCancelCause(signalled)
+	background, stopBackground := context.WithCancel(context.WithoutCancel(signalled))
+	var running sync.WaitGroup
+	start := func(mgr manager.Manager) { running.Go(func() { stopServing(mgr.Start(background)) }) }
+	defer func() {
+		if cause := context.Cause(serving); signalled.Err() == nil && cause != nil {
+			err = cause
+		}
+		stopBackground()
+		running.Wait()
+		flush, cancel := context.WithTimeout(context.WithoutCancel(signalled), time.Second)
+		defer cancel()
+		if err := stopTracing(flush); err != nil {
+			klog.ErrorS(err, "The last spans could not be exported")
+		}
+	}()
+
+	if err := loadCertificate(serving, o, config, start); err != nil {
+		return err
+	}
+	mgr, err := newManager(o, config)
+	if err != nil {
+		return err
+	}
+	p, err := assemble(background, o, mgr)
+	if err != nil {
+		return err
+	}
+	server, err := newServer(o, config, p)
+	if err != nil {
+		return err
+	}
+	start(mgr)
+	running.Go(func() { p.recorder.Run(background) })
+	return server.PrepareRun().RunWithContext(serving)
+}
+
+func loadCertificate(ctx context.Context, o *options, config *rest.Config, start func(manager.Manager)) error {
+	if o.certSecret == "" {
+		return nil
+	}
+	secret, cert := types.NamespacedName{Namespace: o.namespace, Name: o.certSecret}, &o.serving.ServerCert
+	if o.issueCerts {
+		issuer, err := certs.Issuer{Secret: secret, Service: o.service, Webhooks: o.webhooks, Dir: cert.CertDirectory}.Manager(config)
+		if err != nil {
+			return fmt.Errorf("setting up certificates: %w", err)
+		}
+		start(issuer)
+	}
+	kube, err := kubernetes.NewForConfig(config)
+	if err != nil {
+		return err
+	}
+	cert.CertKey.CertFile, err = certs.Mirror(ctx, kube, secret, cert.CertDirectory)
+	cert.CertKey.KeyFile = cert.CertKey.CertFile
+	return err
+}
+
+func newManager(o *options, config *rest.Config) (manager.Manager, error) {
+	scheme := runtime.NewScheme()
+	if err := errors.Join(corev1.AddToScheme(scheme), autoscalingv2.AddToScheme(scheme), plimsoll.AddToScheme(scheme), records.AddToScheme(scheme)); err != nil {
+		return nil, err
+	}
+	return manager.New(config, manager.Options{
+		Scheme:  scheme,
+		Cache:   cache.Options{DefaultTransform: cache.TransformStripManagedFields(), DefaultUnsafeDisableDeepCopy: new(true)},
+		Client:  client.Options{FieldOwner: workloads.FieldManager},
+		Metrics: metricsserver.Options{BindAddress: "0"},
+
+		LeaderElection: true, LeaderElectionID: "plimsoll", LeaderElectionNamespace: o.namespace, LeaderElectionReleaseOnCancel: true,
+		LeaseDuration: &o.leaseDuration, RenewDeadline: new(o.leaseDuration * 2 / 3), RetryPeriod: new(o.leaseDuration / 15),
+	})
+}
+
+// parts are what the server needs of the rest.
+type parts struct {
+	host     *host.Host
+	recorder *events.Recorder
+	service  *scale.Service
+	guard    *guard.Guard
+}
+
+func assemble(ctx context.Context, o *options, mgr manager.Manager) (*parts, error) {
+	h, err := host.New(ctx, mgr, o.settings)
+	if err != nil {
+		return nil, err
+	}
+	watcher, err := autoscalers.Watch(mgr, h)
+	if err != nil {
+		return nil, err
+	}
+	replica, err := os.Hostname()
+	if err != nil {
+		return nil, err
+	}
+	users := sets.New(o.autoscalerUsers...)
+	recorder := events.NewRecorder(h.Kube.EventsV1(), replica)
+	reporter := refusals.NewReporter(recorder, h.Direct, clock.RealClock{})
+	p := &parts{
+		host: h, recorder: recorder, service: scale.New(h, reporter, users, watcher.Of),
+		guard: &guard.Guard{Host: h, Reporter: reporter, Autoscalers: watcher, AutoscalerUsers: users},
+	}
+	orphans, err := autoscalers.ReportOrphans(mgr, watcher, recorder)
+	return p, errors.Join(err,
+		scalers.Add(mgr, h),
+		roles.Add(mgr, h, watcher, recorder),
+		moves.Add(mgr, h, p.service, recorder),
+		templates.Add(mgr, h),
+		telemetry.Registry.Register(roles.Gauges{Inventory: &h.Inventory, Orphans: orphans.Count}),
+	)
+}
