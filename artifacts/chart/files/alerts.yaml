@@ -1,0 +1,43 @@
+groups:
+  - name: plimsoll
+    rules:
+      - alert: PlimsollDown
+        expr: absent(up{job="plimsoll"} == 1)
+        for: 2m
+        labels:
+          severity: critical
+        annotations:
+          summary: No Plimsoll replica is up. Scalers do not answer, and namespaces cannot be deleted.
+          runbook: docs/runbook.md#plimsolldown
+      - alert: PlimsollLastingRefusal
+        expr: sum by (reason) (rate(plimsoll_scale_requests_total{outcome=~"clamped|denied",reason!="Stopped"}[5m])) > 0
+        for: 30m
+        labels:
+          severity: warning
+        annotations:
+          summary: Requests have been refused for half an hour, with reason {{ $labels.reason }}.
+          runbook: docs/runbook.md#plimsolllastingrefusal
+      - alert: PlimsollOutOfBounds
+        expr: max(plimsoll_roles_by_state{state="OutOfBounds"}) > 0
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: "Roles outside their bounds: {{ $value }}."
+          runbook: docs/runbook.md#plimsolloutofbounds
+      - alert: PlimsollBoundsUnknown
+        expr: max(plimsoll_roles_by_state{state="BoundsUnknown"}) > 0
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: "Roles whose expressions cannot be evaluated: {{ $value }}."
+          runbook: docs/runbook.md#plimsollboundsunknown
+      - alert: PlimsollFinding
+        expr: max by (type) (plimsoll_findings) > 0
+        for: 30m
+        labels:
+          severity: info
+        annotations:
+          summary: "Findings of type {{ $labels.type }}: {{ $value }}."
+          runbook: docs/runbook.md#plimsollfinding

@@ -1,0 +1,86 @@
+image:
+  # No image is published. Build one from the Dockerfile and name it here.
+  repository: plimsoll
+  # Defaults to the chart's appVersion.
+  tag: ""
+  pullPolicy: IfNotPresent
+  pullSecrets: []
+
+replicas: 2
+
+# Kinds besides StatefulSets and Deployments. This list drives the RBAC, the guard and the
+# admission policies.
+extraKinds: []
+#  # A kind that roles may select. It must have /scale.
+#  - use: Workload
+#    group: example.com
+#    version: v1                  # the preferred version
+#    kind: WorkerPool
+#    resource: workerpools
+#    replicasPath: .spec.replicas # the CRD's specReplicasPath; this is the default
+#  # A kind that expressions may read as owner.
+#  - use: Owner
+#    group: hdfs.stackable.tech
+#    resource: hdfsclusters
+
+# What expressions see as cluster.singleNode: auto (OpenShift's Infrastructure), single-node
+# or multi-node.
+topology: auto
+# A cap on every group, which never breaks a floor. 0 means none.
+maxReplicas: 0
+# How often the floor of an emergency that has ended falls by 5%.
+recoveryPeriod: 1m
+# The users that autoscalers call as. Change the second if KEDA is in another namespace.
+autoscalerUsers:
+  - system:serviceaccount:kube-system:horizontal-pod-autoscaler
+  - system:serviceaccount:keda:keda-operator
+
+guard:
+  enabled: true
+  timeoutSeconds: 3
+  # Namespaces in which counts cannot be written directly while Plimsoll is down.
+  failClosedNamespaces: []
+  # Namespaces that the guard never sees, besides Plimsoll's own and kube-system.
+  excludedNamespaces: []
+
+certificates:
+  # builtin: Plimsoll makes, injects and rotates them.
+  # cert-manager: a Certificate, from issuerRef or else from a CA of the chart's own.
+  # secret: secretName exists already, and caBundle is the PEM of its CA.
+  source: builtin
+  secretName: plimsoll-tls
+  issuerRef: {}
+  caBundle: ""
+
+service:
+  port: 443
+
+monitoring:
+  # These two need the Prometheus Operator's CRDs.
+  serviceMonitor: false
+  alerts: false
+  # A ConfigMap for Grafana's dashboard sidecar.
+  dashboard: false
+  # Labels by which Prometheus selects the first two.
+  labels: {}
+  # Prometheus' ServiceAccount, as {namespace, name}, if it may not get /metrics already.
+  serviceAccount: {}
+
+# For the OTEL_* variables.
+env: []
+extraArgs: []
+
+resources:
+  requests:
+    cpu: 100m
+    memory: 128Mi
+  limits:
+    memory: 512Mi
+
+# While no replica runs, no namespace in the cluster can be deleted.
+priorityClassName: system-cluster-critical
+# How long a replica goes on serving after SIGTERM, so that it leaves the Service first.
+shutdownDelaySeconds: 10
+nodeSelector: {}
+tolerations: []
+podAnnotations: {}

@@ -1,0 +1,2032 @@
+---
+# Source: plimsoll/templates/deployment.yaml
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: plimsoll
+  namespace: plimsoll-system
+  labels:
+    app.kubernetes.io/name: plimsoll
+spec:
+  maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: plimsoll
+
+---
+# Source: plimsoll/templates/rbac.yaml
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: plimsoll
+  namespace: plimsoll-system
+  labels:
+    app.kubernetes.io/name: plimsoll
+
+---
+# Source: plimsoll/templates/certificates.yaml
+# Plimsoll fills this in. It has no data here, so that an upgrade keeps the CA.
+apiVersion: v1
+kind: Secret
+metadata:
+  name: plimsoll-tls
+  namespace: plimsoll-system
+  labels:
+    app.kubernetes.io/name: plimsoll
+
+---
+# Source: plimsoll/templates/crds.yaml
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    helm.sh/resource-policy: keep
+    controller-gen.kubebuilder.io/version: v0.22.0
+  name: ledgers.internal.plimsoll.io
+spec:
+  group: internal.plimsoll.io
+  names:
+    kind: Ledger
+    listKind: LedgerList
+    plural: ledgers
+    singular: ledger
+  scope: Namespaced
+  versions:
+  - name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: |-
+          Ledger is what Plimsoll must not forget about the role of the same name, which owns it.
+          Only Plimsoll writes it, and always conditionally.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          earlier:
+            description: earlier holds the counts to come back to after a stop.
+            items:
+              description: |-
+                EarlierCount is the count of a group while it was running. It goes by name, so that it
+                outlives a workload that is recreated during a stop.
+              properties:
+                name:
+                  type: string
+                replicas:
+                  format: int32
+                  type: integer
+                stop:
+                  description: |-
+                    stop is the kind of stop after which the count is due to be restored. It is empty
+                    while the group runs.
+                  type: string
+              required:
+              - name
+              - replicas
+              type: object
+            type: array
+            x-kubernetes-list-type: atomic
+          emergency:
+            description: Emergency is the latest emergency floor.
+            properties:
+              ended:
+                description: ended is when the emergency was taken out of the role.
+                format: date-time
+                type: string
+              replicas:
+                format: int32
+                type: integer
+            required:
+            - replicas
+            type: object
+          groups:
+            description: groups is the role as the latest reservation saw it.
+            items:
+              description: LedgerGroup is one version of a workload.
+              properties:
+                name:
+                  type: string
+                reserved:
+                  description: |-
+                    reserved are counts that may yet be written over this version. They mean nothing once
+                    the workload has another.
+                  items:
+                    format: int32
+                    type: integer
+                  type: array
+                  x-kubernetes-list-type: atomic
+                resourceVersion:
+                  type: string
+                uid:
+                  description: |-
+                    UID is a type that holds unique ID values, including UUIDs.  Because we
+                    don't ONLY use UUIDs, this is an alias to string.  Being a type captures
+                    intent and helps make sure that UIDs and names do not get conflated.
+                  type: string
+              required:
+              - name
+              - resourceVersion
+              - uid
+              type: object
+            type: array
+            x-kubernetes-list-type: atomic
+          ignoredAuditUntil:
+            description: |-
+              ignoredAuditUntil is a break-glass time that was too far ahead when it was set. It
+              stays ignored as it draws near.
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+        type: object
+    served: true
+    storage: true
+
+---
+# Source: plimsoll/templates/crds.yaml
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    helm.sh/resource-policy: keep
+    controller-gen.kubebuilder.io/version: v0.22.0
+  name: scalerrecords.internal.plimsoll.io
+spec:
+  group: internal.plimsoll.io
+  names:
+    kind: ScalerRecord
+    listKind: ScalerRecordList
+    plural: scalerrecords
+    singular: scalerrecord
+  scope: Namespaced
+  versions:
+  - name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: ScalerRecord is the stored form of the Scaler of the same name.
+          Only Plimsoll writes it.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          limited:
+            description: Limited is the ScalingLimited condition, with the bounds
+              that it was set under.
+            properties:
+              active:
+                type: boolean
+              floor:
+                format: int32
+                type: integer
+              limit:
+                format: int32
+                type: integer
+              since:
+                format: date-time
+                type: string
+            required:
+            - active
+            - floor
+            - limit
+            - since
+            type: object
+          metadata:
+            type: object
+          observed:
+            description: observed is written by the leader.
+            properties:
+              conditions:
+                description: conditions are Ready and ScalingLimited.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              desiredReplicas:
+                description: desiredReplicas is the workloads' desired count.
+                format: int32
+                type: integer
+              floor:
+                description: floor is the least that a request would be granted now.
+                format: int32
+                type: integer
+              lastRefusal:
+                description: lastRefusal is the latest request that got another count
+                  than it asked for.
+                properties:
+                  count:
+                    description: count is roughly how often the same request was refused.
+                    format: int32
+                    type: integer
+                  firstTime:
+                    description: firstTime is when it was first refused.
+                    format: date-time
+                    type: string
+                  granted:
+                    description: granted is the count that the bounds allowed.
+                    format: int32
+                    type: integer
+                  lastTime:
+                    description: lastTime is the latest repeat that has been recorded.
+                    format: date-time
+                    type: string
+                  message:
+                    description: message is the refusal as a sentence.
+                    type: string
+                  reason:
+                    description: |-
+                      reason names the bound that decided: Floor, HardLimit, ClusterLimit, Emergency,
+                      Stopped or BoundsUnknown.
+                    type: string
+                  requested:
+                    description: requested is the count that was asked for.
+                    format: int32
+                    type: integer
+                  requester:
+                    description: requester is the user who asked.
+                    type: string
+                  traceID:
+                    description: traceID identifies the trace of that repeat, if it
+                      was traced.
+                    type: string
+                required:
+                - count
+                - firstTime
+                - granted
+                - lastTime
+                - message
+                - reason
+                - requested
+                - requester
+                type: object
+              limit:
+                description: limit is the most that a request would be granted now.
+                  Unset means no limit.
+                format: int32
+                type: integer
+              replicas:
+                description: replicas is the number of pods that the workloads report.
+                format: int32
+                type: integer
+              selector:
+                description: selector selects the workloads' pods.
+                type: string
+            required:
+            - desiredReplicas
+            - floor
+            - replicas
+            type: object
+          perRole:
+            description: perRole is set when the Scaler stands for the role of its
+              name, not for a workload.
+            type: boolean
+          refusal:
+            description: refusal and limited are written by the replica that answered
+              a request.
+            properties:
+              count:
+                description: count is roughly how often the same request was refused.
+                format: int32
+                type: integer
+              firstTime:
+                description: firstTime is when it was first refused.
+                format: date-time
+                type: string
+              granted:
+                description: granted is the count that the bounds allowed.
+                format: int32
+                type: integer
+              lastTime:
+                description: lastTime is the latest repeat that has been recorded.
+                format: date-time
+                type: string
+              message:
+                description: message is the refusal as a sentence.
+                type: string
+              reason:
+                description: |-
+                  reason names the bound that decided: Floor, HardLimit, ClusterLimit, Emergency,
+                  Stopped or BoundsUnknown.
+                type: string
+              requested:
+                description: requested is the count that was asked for.
+                format: int32
+                type: integer
+              requester:
+                description: requester is the user who asked.
+                type: string
+              traceID:
+                description: traceID identifies the trace of that repeat, if it was
+                  traced.
+                type: string
+            required:
+            - count
+            - firstTime
+            - granted
+            - lastTime
+            - message
+            - reason
+            - requested
+            - requester
+            type: object
+          roles:
+            items:
+              type: string
+            type: array
+            x-kubernetes-list-type: atomic
+          targetRefs:
+            items:
+              description: TargetReference names a workload in the Scaler's namespace.
+              properties:
+                apiVersion:
+                  description: apiVersion is the workload's API group and version.
+                  type: string
+                kind:
+                  description: kind is the workload's kind.
+                  type: string
+                name:
+                  description: name is the workload's name.
+                  type: string
+                uid:
+                  description: uid is the workload's UID.
+                  type: string
+              required:
+              - apiVersion
+              - kind
+              - name
+              - uid
+              type: object
+            minItems: 1
+            type: array
+            x-kubernetes-list-type: atomic
+        required:
+        - observed
+        - roles
+        - targetRefs
+        type: object
+    served: true
+    storage: true
+
+---
+# Source: plimsoll/templates/crds.yaml
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    helm.sh/resource-policy: keep
+    controller-gen.kubebuilder.io/version: v0.22.0
+  name: scalingroles.plimsoll.io
+spec:
+  group: plimsoll.io
+  names:
+    categories:
+    - plimsoll
+    kind: ScalingRole
+    listKind: ScalingRoleList
+    plural: scalingroles
+    singular: scalingrole
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.autoscaling
+      name: Autoscaling
+      type: string
+    - jsonPath: .status.replicas
+      name: Replicas
+      type: integer
+    - jsonPath: .status.floor
+      name: Floor
+      type: integer
+    - jsonPath: .status.limit
+      name: Limit
+      type: integer
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="InBounds")].status
+      name: InBounds
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: Reason
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: |-
+          ScalingRole registers one kind of process in one installation of a product, and says
+          with how few and how many replicas it still works.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: spec selects the role's workloads and bounds their counts.
+            properties:
+              autoscaling:
+                description: autoscaling says whether the groups may be autoscaled.
+                  A Forbidden group has no Scaler.
+                enum:
+                - Allowed
+                - Forbidden
+                type: string
+              directWrites:
+                default: Deny
+                description: |-
+                  directWrites says what the guard does with a count outside the bounds that is written
+                  to a workload directly: Deny it, Clamp it, or Warn and let it pass.
+                enum:
+                - Deny
+                - Clamp
+                - Warn
+                type: string
+              emergency:
+                description: emergency raises the role at once to a temporary floor,
+                  which fades once it is removed.
+                properties:
+                  replicas:
+                    description: replicas is the temporary floor on the sum of the
+                      groups. It never passes a hard limit.
+                    format: int32
+                    maximum: 2147483647
+                    minimum: 0
+                    type: integer
+                required:
+                - replicas
+                type: object
+              enforcement:
+                default: Enforce
+                description: |-
+                  enforcement is Enforce, or Audit to report what the role would refuse and refuse nothing.
+                  Stops and emergencies apply under Audit too.
+                enum:
+                - Enforce
+                - Audit
+                type: string
+              explanation:
+                description: explanation is one sentence on why the bounds are what
+                  they are. Refusals quote it.
+                maxLength: 1024
+                type: string
+              floor:
+                description: floor is the least number of replicas with which the
+                  product still works.
+                format: int32
+                maximum: 2147483647
+                minimum: 0
+                type: integer
+              floorExpression:
+                description: floorExpression is a CEL expression that gives a floor.
+                  The higher of it and floor holds.
+                maxLength: 4096
+                type: string
+              groupRules:
+                description: |-
+                  groupRules tighten the role for single groups. Every rule that matches a group
+                  applies to it. Their order is the order in which groups grow.
+                items:
+                  description: |-
+                    GroupRule tightens a role for each group that it matches. Its expressions see workload,
+                    that workload's owner, and cluster.
+                  properties:
+                    autoscaling:
+                      description: autoscaling, when Forbidden, takes the group's
+                        Scaler away. Allowed loosens nothing.
+                      enum:
+                      - Allowed
+                      - Forbidden
+                      type: string
+                    explanation:
+                      description: explanation is quoted in place of the role's when
+                        this rule decides.
+                      maxLength: 1024
+                      type: string
+                    floor:
+                      description: floor is the least number of replicas with which
+                        the product still works.
+                      format: int32
+                      maximum: 2147483647
+                      minimum: 0
+                      type: integer
+                    floorExpression:
+                      description: floorExpression is a CEL expression that gives
+                        a floor. The higher of it and floor holds.
+                      maxLength: 4096
+                      type: string
+                    hardLimit:
+                      description: |-
+                        hardLimit is the most replicas with which the product still works. Unset means no
+                        limit, and 0 means no replicas.
+                      format: int32
+                      maximum: 2147483647
+                      minimum: 0
+                      type: integer
+                    hardLimitExpression:
+                      description: |-
+                        hardLimitExpression is a CEL expression that gives a hard limit. The lower of it and
+                        hardLimit holds.
+                      maxLength: 4096
+                      type: string
+                    match:
+                      description: match is a CEL expression that is true for the
+                        groups that the rule holds for.
+                      maxLength: 4096
+                      minLength: 1
+                      type: string
+                    name:
+                      description: name matches the workload of this name.
+                      maxLength: 253
+                      minLength: 1
+                      type: string
+                  type: object
+                  x-kubernetes-validations:
+                  - message: set exactly one of name and match
+                    rule: has(self.name) != has(self.match)
+                  - fieldPath: .floor
+                    message: must not be above hardLimit
+                    rule: '!has(self.floor) || !has(self.hardLimit) || self.floor
+                      <= self.hardLimit'
+                maxItems: 64
+                type: array
+                x-kubernetes-list-type: atomic
+              hardLimit:
+                description: |-
+                  hardLimit is the most replicas with which the product still works. Unset means no
+                  limit, and 0 means no replicas.
+                format: int32
+                maximum: 2147483647
+                minimum: 0
+                type: integer
+              hardLimitExpression:
+                description: |-
+                  hardLimitExpression is a CEL expression that gives a hard limit. The lower of it and
+                  hardLimit holds.
+                maxLength: 4096
+                type: string
+              outOfBounds:
+                default: Report
+                description: |-
+                  outOfBounds says what to do with counts that are found outside the bounds: Report them,
+                  or Correct them to the nearest counts inside.
+                enum:
+                - Report
+                - Correct
+                type: string
+              scalerMode:
+                default: PerGroup
+                description: |-
+                  scalerMode is PerGroup for one Scaler for each Allowed group, or PerRole for one Scaler,
+                  named after the role, for their sum.
+                enum:
+                - PerGroup
+                - PerRole
+                type: string
+              stopped:
+                description: stopped makes Plimsoll take every group to 0, and back
+                  to its earlier count once cleared.
+                type: boolean
+              stoppedWhen:
+                description: |-
+                  stoppedWhen is a CEL expression over owner and cluster that is true while the product's
+                  own operator is stopping it. No autoscaler can wake the role then, and afterwards
+                  Allowed groups get their earlier counts back.
+                maxLength: 4096
+                type: string
+              workloads:
+                description: workloads says which workloads of this namespace are
+                  the role's groups.
+                properties:
+                  apiVersion:
+                    default: apps/v1
+                    description: apiVersion is the API group and version of the workloads.
+                      Only the group tells kinds apart.
+                    maxLength: 317
+                    pattern: ^([a-z0-9.-]+/)?[a-z0-9]+$
+                    type: string
+                  kind:
+                    default: StatefulSet
+                    description: kind is StatefulSet, Deployment, or another kind
+                      with /scale that the installation lists.
+                    maxLength: 63
+                    pattern: ^[A-Za-z][A-Za-z0-9-]*$
+                    type: string
+                  match:
+                    description: match is a CEL expression over workload, owner and
+                      cluster that narrows the selection.
+                    maxLength: 4096
+                    type: string
+                  name:
+                    description: name selects one workload.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                    type: string
+                  selector:
+                    description: selector selects workloads by their labels.
+                    properties:
+                      matchExpressions:
+                        description: matchExpressions is a list of label selector
+                          requirements. The requirements are ANDed.
+                        items:
+                          description: |-
+                            A label selector requirement is a selector that contains values, a key, and an operator that
+                            relates the key and values.
+                          properties:
+                            key:
+                              description: key is the label key that the selector
+                                applies to.
+                              type: string
+                            operator:
+                              description: |-
+                                operator represents a key's relationship to a set of values.
+                                Valid operators are In, NotIn, Exists and DoesNotExist.
+                              type: string
+                            values:
+                              description: |-
+                                values is an array of string values. If the operator is In or NotIn,
+                                the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                the values array must be empty. This array is replaced during a strategic
+                                merge patch.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
+                          required:
+                          - key
+                          - operator
+                          type: object
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      matchLabels:
+                        additionalProperties:
+                          type: string
+                        description: |-
+                          matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                          map is equivalent to an element of matchExpressions, whose key field is "key", the
+                          operator is "In", and the values array contains only "value". The requirements are ANDed.
+                        type: object
+                    type: object
+                    x-kubernetes-map-type: atomic
+                    x-kubernetes-validations:
+                    - message: must not be empty
+                      rule: has(self.matchLabels) && size(self.matchLabels) > 0 ||
+                        has(self.matchExpressions) && size(self.matchExpressions)
+                        > 0
+                type: object
+                x-kubernetes-validations:
+                - message: set exactly one of name and selector
+                  rule: has(self.name) != has(self.selector)
+            required:
+            - autoscaling
+            - workloads
+            type: object
+            x-kubernetes-validations:
+            - fieldPath: .floor
+              message: must not be above hardLimit
+              rule: '!has(self.floor) || !has(self.hardLimit) || self.floor <= self.hardLimit'
+          status:
+            default: {}
+            description: status is what Plimsoll last saw of the role.
+            properties:
+              cluster:
+                description: cluster holds the settings of the Plimsoll installation
+                  that take part in decisions.
+                properties:
+                  maxReplicas:
+                    description: maxReplicas is the cluster's cap on each group, if
+                      it has one.
+                    format: int32
+                    type: integer
+                  singleNode:
+                    description: singleNode is what expressions see as cluster.singleNode.
+                    type: boolean
+                type: object
+              conditions:
+                description: |-
+                  conditions are Ready and InBounds, and, only while true, Stalled, BoundsConflict,
+                  Contested, Stopped and Emergency.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              emergencyFloor:
+                description: emergencyFloor is the temporary floor, during an emergency
+                  and its recovery.
+                format: int32
+                type: integer
+              findings:
+                description: findings are the autoscalers that are aimed at the role
+                  in the wrong way; the first 100.
+                items:
+                  description: Finding says that an autoscaler is aimed at the wrong
+                    thing.
+                  properties:
+                    autoscaler:
+                      description: autoscaler is the HorizontalPodAutoscaler or ScaledObject.
+                      properties:
+                        kind:
+                          description: kind is HorizontalPodAutoscaler or ScaledObject.
+                          type: string
+                        name:
+                          description: name is the autoscaler's name.
+                          type: string
+                      required:
+                      - kind
+                      - name
+                      type: object
+                    message:
+                      description: message says what is wrong and how to fix it.
+                      type: string
+                    type:
+                      description: type is the kind of mistake.
+                      type: string
+                    workload:
+                      description: |-
+                        workload is the group that the autoscaler reaches. It is empty when the finding is
+                        about all the groups of a PerRole Scaler.
+                      type: string
+                  required:
+                  - autoscaler
+                  - message
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
+              floor:
+                description: floor is this role's floor on the sum, with its expression
+                  evaluated.
+                format: int32
+                type: integer
+              groups:
+                description: groups are the workloads that the role selects.
+                items:
+                  description: GroupStatus is one workload of a role, under all the
+                    roles that select it.
+                  properties:
+                    autoscaling:
+                      description: autoscaling is Forbidden if any role or group rule
+                        forbids it.
+                      enum:
+                      - Allowed
+                      - Forbidden
+                      type: string
+                    floor:
+                      description: floor is the least that the group would be granted
+                        now, given its siblings' counts.
+                      format: int32
+                      type: integer
+                    limit:
+                      description: limit is the most that the group would be granted
+                        now. Unset means no limit.
+                      format: int32
+                      type: integer
+                    name:
+                      description: name is the workload's name.
+                      type: string
+                    replicas:
+                      description: replicas is the workload's desired count.
+                      format: int32
+                      type: integer
+                    scaler:
+                      description: scaler is the name of the Scaler through which
+                        the group is autoscaled.
+                      type: string
+                  required:
+                  - autoscaling
+                  - floor
+                  - name
+                  - replicas
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              limit:
+                description: limit is this role's hard limit on the sum, with its
+                  expression evaluated.
+                format: int32
+                type: integer
+              observedGeneration:
+                default: -1
+                description: |-
+                  observedGeneration is the generation that this status describes. It starts at -1, so
+                  that tools which follow kstatus wait for the first status.
+                format: int64
+                type: integer
+              replicas:
+                description: replicas is the sum of the groups' desired counts.
+                format: int64
+                type: integer
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+
+---
+# Source: plimsoll/templates/crds.yaml
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    helm.sh/resource-policy: keep
+    controller-gen.kubebuilder.io/version: v0.22.0
+  name: scalingroletemplates.plimsoll.io
+spec:
+  group: plimsoll.io
+  names:
+    categories:
+    - plimsoll
+    kind: ScalingRoleTemplate
+    listKind: ScalingRoleTemplateList
+    plural: scalingroletemplates
+    singular: scalingroletemplate
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.role.autoscaling
+      name: Autoscaling
+      type: string
+    - jsonPath: .status.roles
+      name: Roles
+      type: integer
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: Reason
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: |-
+          ScalingRoleTemplate keeps one ScalingRole for each installation of a product in the
+          cluster, named <instance>-<template>.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: spec says where to look for installations, and which role
+              each gets.
+            properties:
+              instanceLabel:
+                default: app.kubernetes.io/instance
+                description: |-
+                  instanceLabel is the workload label whose value tells installations apart. A workload
+                  without it is an installation of its own.
+                maxLength: 317
+                pattern: ^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                type: string
+              namespaceSelector:
+                description: namespaceSelector limits the template to some namespaces.
+                  Unset means all.
+                properties:
+                  matchExpressions:
+                    description: matchExpressions is a list of label selector requirements.
+                      The requirements are ANDed.
+                    items:
+                      description: |-
+                        A label selector requirement is a selector that contains values, a key, and an operator that
+                        relates the key and values.
+                      properties:
+                        key:
+                          description: key is the label key that the selector applies
+                            to.
+                          type: string
+                        operator:
+                          description: |-
+                            operator represents a key's relationship to a set of values.
+                            Valid operators are In, NotIn, Exists and DoesNotExist.
+                          type: string
+                        values:
+                          description: |-
+                            values is an array of string values. If the operator is In or NotIn,
+                            the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                            the values array must be empty. This array is replaced during a strategic
+                            merge patch.
+                          items:
+                            type: string
+                          type: array
+                          x-kubernetes-list-type: atomic
+                      required:
+                      - key
+                      - operator
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  matchLabels:
+                    additionalProperties:
+                      type: string
+                    description: |-
+                      matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                      map is equivalent to an element of matchExpressions, whose key field is "key", the
+                      operator is "In", and the values array contains only "value". The requirements are ANDed.
+                    type: object
+                type: object
+                x-kubernetes-map-type: atomic
+              role:
+                description: role is the spec of each generated role. Its workloads
+                  are narrowed to the installation.
+                properties:
+                  autoscaling:
+                    description: autoscaling says whether the groups may be autoscaled.
+                      A Forbidden group has no Scaler.
+                    enum:
+                    - Allowed
+                    - Forbidden
+                    type: string
+                  directWrites:
+                    default: Deny
+                    description: |-
+                      directWrites says what the guard does with a count outside the bounds that is written
+                      to a workload directly: Deny it, Clamp it, or Warn and let it pass.
+                    enum:
+                    - Deny
+                    - Clamp
+                    - Warn
+                    type: string
+                  emergency:
+                    description: emergency raises the role at once to a temporary
+                      floor, which fades once it is removed.
+                    properties:
+                      replicas:
+                        description: replicas is the temporary floor on the sum of
+                          the groups. It never passes a hard limit.
+                        format: int32
+                        maximum: 2147483647
+                        minimum: 0
+                        type: integer
+                    required:
+                    - replicas
+                    type: object
+                  enforcement:
+                    default: Enforce
+                    description: |-
+                      enforcement is Enforce, or Audit to report what the role would refuse and refuse nothing.
+                      Stops and emergencies apply under Audit too.
+                    enum:
+                    - Enforce
+                    - Audit
+                    type: string
+                  explanation:
+                    description: explanation is one sentence on why the bounds are
+                      what they are. Refusals quote it.
+                    maxLength: 1024
+                    type: string
+                  floor:
+                    description: floor is the least number of replicas with which
+                      the product still works.
+                    format: int32
+                    maximum: 2147483647
+                    minimum: 0
+                    type: integer
+                  floorExpression:
+                    description: floorExpression is a CEL expression that gives a
+                      floor. The higher of it and floor holds.
+                    maxLength: 4096
+                    type: string
+                  groupRules:
+                    description: |-
+                      groupRules tighten the role for single groups. Every rule that matches a group
+                      applies to it. Their order is the order in which groups grow.
+                    items:
+                      description: |-
+                        GroupRule tightens a role for each group that it matches. Its expressions see workload,
+                        that workload's owner, and cluster.
+                      properties:
+                        autoscaling:
+                          description: autoscaling, when Forbidden, takes the group's
+                            Scaler away. Allowed loosens nothing.
+                          enum:
+                          - Allowed
+                          - Forbidden
+                          type: string
+                        explanation:
+                          description: explanation is quoted in place of the role's
+                            when this rule decides.
+                          maxLength: 1024
+                          type: string
+                        floor:
+                          description: floor is the least number of replicas with
+                            which the product still works.
+                          format: int32
+                          maximum: 2147483647
+                          minimum: 0
+                          type: integer
+                        floorExpression:
+                          description: floorExpression is a CEL expression that gives
+                            a floor. The higher of it and floor holds.
+                          maxLength: 4096
+                          type: string
+                        hardLimit:
+                          description: |-
+                            hardLimit is the most replicas with which the product still works. Unset means no
+                            limit, and 0 means no replicas.
+                          format: int32
+                          maximum: 2147483647
+                          minimum: 0
+                          type: integer
+                        hardLimitExpression:
+                          description: |-
+                            hardLimitExpression is a CEL expression that gives a hard limit. The lower of it and
+                            hardLimit holds.
+                          maxLength: 4096
+                          type: string
+                        match:
+                          description: match is a CEL expression that is true for
+                            the groups that the rule holds for.
+                          maxLength: 4096
+                          minLength: 1
+                          type: string
+                        name:
+                          description: name matches the workload of this name.
+                          maxLength: 253
+                          minLength: 1
+                          type: string
+                      type: object
+                      x-kubernetes-validations:
+                      - message: set exactly one of name and match
+                        rule: has(self.name) != has(self.match)
+                      - fieldPath: .floor
+                        message: must not be above hardLimit
+                        rule: '!has(self.floor) || !has(self.hardLimit) || self.floor
+                          <= self.hardLimit'
+                    maxItems: 64
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  hardLimit:
+                    description: |-
+                      hardLimit is the most replicas with which the product still works. Unset means no
+                      limit, and 0 means no replicas.
+                    format: int32
+                    maximum: 2147483647
+                    minimum: 0
+                    type: integer
+                  hardLimitExpression:
+                    description: |-
+                      hardLimitExpression is a CEL expression that gives a hard limit. The lower of it and
+                      hardLimit holds.
+                    maxLength: 4096
+                    type: string
+                  outOfBounds:
+                    default: Report
+                    description: |-
+                      outOfBounds says what to do with counts that are found outside the bounds: Report them,
+                      or Correct them to the nearest counts inside.
+                    enum:
+                    - Report
+                    - Correct
+                    type: string
+                  scalerMode:
+                    default: PerGroup
+                    description: |-
+                      scalerMode is PerGroup for one Scaler for each Allowed group, or PerRole for one Scaler,
+                      named after the role, for their sum.
+                    enum:
+                    - PerGroup
+                    - PerRole
+                    type: string
+                  stopped:
+                    description: stopped makes Plimsoll take every group to 0, and
+                      back to its earlier count once cleared.
+                    type: boolean
+                  stoppedWhen:
+                    description: |-
+                      stoppedWhen is a CEL expression over owner and cluster that is true while the product's
+                      own operator is stopping it. No autoscaler can wake the role then, and afterwards
+                      Allowed groups get their earlier counts back.
+                    maxLength: 4096
+                    type: string
+                  workloads:
+                    description: workloads says which workloads of this namespace
+                      are the role's groups.
+                    properties:
+                      apiVersion:
+                        default: apps/v1
+                        description: apiVersion is the API group and version of the
+                          workloads. Only the group tells kinds apart.
+                        maxLength: 317
+                        pattern: ^([a-z0-9.-]+/)?[a-z0-9]+$
+                        type: string
+                      kind:
+                        default: StatefulSet
+                        description: kind is StatefulSet, Deployment, or another kind
+                          with /scale that the installation lists.
+                        maxLength: 63
+                        pattern: ^[A-Za-z][A-Za-z0-9-]*$
+                        type: string
+                      match:
+                        description: match is a CEL expression over workload, owner
+                          and cluster that narrows the selection.
+                        maxLength: 4096
+                        type: string
+                      name:
+                        description: name selects one workload.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                        type: string
+                      selector:
+                        description: selector selects workloads by their labels.
+                        properties:
+                          matchExpressions:
+                            description: matchExpressions is a list of label selector
+                              requirements. The requirements are ANDed.
+                            items:
+                              description: |-
+                                A label selector requirement is a selector that contains values, a key, and an operator that
+                                relates the key and values.
+                              properties:
+                                key:
+                                  description: key is the label key that the selector
+                                    applies to.
+                                  type: string
+                                operator:
+                                  description: |-
+                                    operator represents a key's relationship to a set of values.
+                                    Valid operators are In, NotIn, Exists and DoesNotExist.
+                                  type: string
+                                values:
+                                  description: |-
+                                    values is an array of string values. If the operator is In or NotIn,
+                                    the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                    the values array must be empty. This array is replaced during a strategic
+                                    merge patch.
+                                  items:
+                                    type: string
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                              required:
+                              - key
+                              - operator
+                              type: object
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          matchLabels:
+                            additionalProperties:
+                              type: string
+                            description: |-
+                              matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                              map is equivalent to an element of matchExpressions, whose key field is "key", the
+                              operator is "In", and the values array contains only "value". The requirements are ANDed.
+                            type: object
+                        type: object
+                        x-kubernetes-map-type: atomic
+                        x-kubernetes-validations:
+                        - message: must not be empty
+                          rule: has(self.matchLabels) && size(self.matchLabels) >
+                            0 || has(self.matchExpressions) && size(self.matchExpressions)
+                            > 0
+                    type: object
+                    x-kubernetes-validations:
+                    - message: set exactly one of name and selector
+                      rule: has(self.name) != has(self.selector)
+                required:
+                - autoscaling
+                - workloads
+                type: object
+                x-kubernetes-validations:
+                - fieldPath: .floor
+                  message: must not be above hardLimit
+                  rule: '!has(self.floor) || !has(self.hardLimit) || self.floor <=
+                    self.hardLimit'
+            required:
+            - role
+            type: object
+          status:
+            default: {}
+            description: status counts the generated roles.
+            properties:
+              conditions:
+                description: conditions are Ready and, only while true, Stalled.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              notReady:
+                description: notReady names the first 50 of the others, as namespace/name.
+                items:
+                  type: string
+                type: array
+                x-kubernetes-list-type: atomic
+              observedGeneration:
+                default: -1
+                description: |-
+                  observedGeneration is the generation that this status describes. It starts at -1, so
+                  that tools which follow kstatus wait for the first status.
+                format: int64
+                type: integer
+              readyRoles:
+                description: readyRoles is the number of those roles that are up to
+                  date and Ready.
+                format: int32
+                type: integer
+              roles:
+                description: roles is the number of installations found, each of which
+                  gets a role.
+                format: int32
+                type: integer
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+
+---
+# Source: plimsoll/templates/rbac-users.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: plimsoll:view
+  labels:
+    app.kubernetes.io/name: plimsoll
+    rbac.authorization.k8s.io/aggregate-to-view: "true"
+rules:
+  - apiGroups: [plimsoll.io]
+    resources: [scalingroles]
+    verbs: [get, list, watch]
+  - apiGroups: [autoscaling.plimsoll.io]
+    resources: [scalers, scalers/scale]
+    verbs: [get, list, watch]
+
+---
+# Source: plimsoll/templates/rbac-users.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: plimsoll:edit
+  labels:
+    app.kubernetes.io/name: plimsoll
+    rbac.authorization.k8s.io/aggregate-to-edit: "true"
+rules:
+  - apiGroups: [autoscaling.plimsoll.io]
+    resources: [scalers/scale]
+    verbs: [update, patch]
+
+---
+# Source: plimsoll/templates/rbac-users.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: plimsoll:admin
+  labels:
+    app.kubernetes.io/name: plimsoll
+    rbac.authorization.k8s.io/aggregate-to-admin: "true"
+rules:
+  - apiGroups: [plimsoll.io]
+    resources: [scalingroles]
+    verbs: [create, update, patch, delete, deletecollection]
+
+---
+# Source: plimsoll/templates/rbac-users.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: plimsoll:metrics
+  labels:
+    app.kubernetes.io/name: plimsoll
+rules:
+  - nonResourceURLs: [/metrics]
+    verbs: [get]
+
+---
+# Source: plimsoll/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: plimsoll
+  labels:
+    app.kubernetes.io/name: plimsoll
+rules:
+  # Workloads are read, and written through /scale alone.
+  - apiGroups: ["apps"]
+    resources: [statefulsets]
+    verbs: [get, list, watch]
+  - apiGroups: ["apps"]
+    resources: [statefulsets/scale]
+    verbs: [update, patch]
+  - apiGroups: ["apps"]
+    resources: [deployments]
+    verbs: [get, list, watch]
+  - apiGroups: ["apps"]
+    resources: [deployments/scale]
+    verbs: [update, patch]
+  - apiGroups: [plimsoll.io]
+    resources: [scalingroles]
+    verbs: [get, list, watch, create, update, delete]
+  - apiGroups: [plimsoll.io]
+    resources: [scalingroletemplates]
+    verbs: [list, watch]
+  - apiGroups: [plimsoll.io]
+    resources: [scalingroles/status, scalingroletemplates/status]
+    verbs: [update]
+  - apiGroups: [internal.plimsoll.io]
+    resources: [scalerrecords, ledgers]
+    verbs: [get, list, watch, create, update, patch, delete]
+  - apiGroups: [events.k8s.io]
+    resources: [events]
+    verbs: [get, create, update]
+  - apiGroups: [autoscaling]
+    resources: [horizontalpodautoscalers]
+    verbs: [list, watch]
+  - apiGroups: [keda.sh]
+    resources: [scaledobjects]
+    verbs: [get, list, watch]
+  - apiGroups: [config.openshift.io]
+    resources: [infrastructures]
+    verbs: [get, list, watch]
+  # The standard admission plugins need these two.
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [get, list, watch]
+  - apiGroups: [admissionregistration.k8s.io]
+    resources:
+      - mutatingwebhookconfigurations
+      - validatingwebhookconfigurations
+      - mutatingadmissionpolicies
+      - mutatingadmissionpolicybindings
+      - validatingadmissionpolicies
+      - validatingadmissionpolicybindings
+    verbs: [list, watch]
+  # Injecting the CA.
+  - apiGroups: [apiregistration.k8s.io]
+    resources: [apiservices]
+    resourceNames: [v1alpha1.autoscaling.plimsoll.io]
+    verbs: [list, watch, update]
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
+    resourceNames: [plimsoll]
+    verbs: [update]
+
+---
+# Source: plimsoll/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: plimsoll
+  labels:
+    app.kubernetes.io/name: plimsoll
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "plimsoll"}
+subjects:
+  - {kind: ServiceAccount, namespace: plimsoll-system, name: plimsoll}
+
+---
+# Source: plimsoll/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: plimsoll:auth-delegator
+  labels:
+    app.kubernetes.io/name: plimsoll
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "system:auth-delegator"}
+subjects:
+  - {kind: ServiceAccount, namespace: plimsoll-system, name: plimsoll}
+
+---
+# Source: plimsoll/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: plimsoll
+  namespace: plimsoll-system
+  labels:
+    app.kubernetes.io/name: plimsoll
+rules:
+  - apiGroups: [""]
+    resources: [secrets]
+    resourceNames: [plimsoll-tls]
+    verbs: [list, watch, update]
+  # Leader election.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [create]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [plimsoll]
+    verbs: [get, update]
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [create, patch]
+
+---
+# Source: plimsoll/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: plimsoll
+  namespace: plimsoll-system
+  labels:
+    app.kubernetes.io/name: plimsoll
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: "plimsoll"}
+subjects:
+  - {kind: ServiceAccount, namespace: plimsoll-system, name: plimsoll}
+
+---
+# Source: plimsoll/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: plimsoll:auth-reader
+  namespace: kube-system
+  labels:
+    app.kubernetes.io/name: plimsoll
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: "extension-apiserver-authentication-reader"}
+subjects:
+  - {kind: ServiceAccount, namespace: plimsoll-system, name: plimsoll}
+
+---
+# Source: plimsoll/templates/service.yaml
+apiVersion: v1
+kind: Service
+metadata:
+  name: plimsoll
+  namespace: plimsoll-system
+  labels:
+    app.kubernetes.io/name: plimsoll
+spec:
+  selector:
+    app.kubernetes.io/name: plimsoll
+  ports:
+    - name: https
+      port: 443
+      targetPort: https
+
+---
+# Source: plimsoll/templates/deployment.yaml
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: plimsoll
+  namespace: plimsoll-system
+  labels:
+    app.kubernetes.io/name: plimsoll
+spec:
+  replicas: 2
+  strategy:
+    rollingUpdate:
+      maxUnavailable: 0
+      maxSurge: 1
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: plimsoll
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: plimsoll
+    spec:
+      serviceAccountName: plimsoll
+      priorityClassName: "system-cluster-critical"
+      terminationGracePeriodSeconds: 40
+      securityContext:
+        runAsNonRoot: true
+        seccompProfile:
+          type: RuntimeDefault
+      topologySpreadConstraints:
+        - topologyKey: kubernetes.io/hostname
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          matchLabelKeys: [pod-template-hash]
+          labelSelector:
+            matchLabels:
+              app.kubernetes.io/name: plimsoll
+        - topologyKey: topology.kubernetes.io/zone
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          matchLabelKeys: [pod-template-hash]
+          labelSelector:
+            matchLabels:
+              app.kubernetes.io/name: plimsoll
+      containers:
+        - name: plimsoll
+          image: "plimsoll:0.1.0"
+          imagePullPolicy: IfNotPresent
+          args:
+            - --namespace=plimsoll-system
+            - --cert-dir=/run/plimsoll
+            - --cert-secret=plimsoll-tls
+            - --issue-certs
+            - --webhook-configuration=plimsoll
+            - --shutdown-delay-duration=10s
+            - --topology=auto
+            - --max-replicas=0
+            - --recovery-period=1m
+            - "--autoscaler-users=system:serviceaccount:kube-system:horizontal-pod-autoscaler,system:serviceaccount:keda:keda-operator"
+          ports:
+            - name: https
+              containerPort: 8443
+          startupProbe:
+            httpGet: {scheme: HTTPS, port: https, path: /livez}
+            periodSeconds: 2
+            failureThreshold: 60
+          livenessProbe:
+            httpGet: {scheme: HTTPS, port: https, path: /livez}
+            timeoutSeconds: 5
+          readinessProbe:
+            httpGet: {scheme: HTTPS, port: https, path: /readyz}
+            periodSeconds: 2
+            timeoutSeconds: 5
+          resources:
+            limits:
+              memory: 512Mi
+            requests:
+              cpu: 100m
+              memory: 128Mi
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop: [ALL]
+          volumeMounts:
+            - name: certificate
+              mountPath: /run/plimsoll
+      volumes:
+        - name: certificate
+          emptyDir:
+            medium: Memory
+            sizeLimit: 1Mi
+
+---
+# Source: plimsoll/templates/service.yaml
+apiVersion: apiregistration.k8s.io/v1
+kind: APIService
+metadata:
+  name: v1alpha1.autoscaling.plimsoll.io
+  labels:
+    app.kubernetes.io/name: plimsoll
+spec:
+  group: autoscaling.plimsoll.io
+  version: v1alpha1
+  groupPriorityMinimum: 1000
+  versionPriority: 10
+  service:
+    namespace: plimsoll-system
+    name: plimsoll
+    port: 443
+
+---
+# Source: plimsoll/templates/guard.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata:
+  name: plimsoll
+  labels:
+    app.kubernetes.io/name: plimsoll
+webhooks:
+  - name: statefulsets.apps.open.plimsoll.io
+    failurePolicy: Ignore
+    reinvocationPolicy: IfNeeded
+    rules:
+      - apiGroups: ["apps"]
+        apiVersions: [v1]
+        resources: [statefulsets, statefulsets/scale]
+        operations: [CREATE, UPDATE]
+        scope: Namespaced
+    matchConditions:
+      - name: not-plimsoll
+        expression: request.userInfo.username != 'system:serviceaccount:plimsoll-system:plimsoll'
+      # A count of 0 may be left out, as it is in a Scale.
+      - name: count-changes
+        expression: >-
+          oldObject == null || (request.kind.kind == 'Scale'
+          ? object.?spec.?replicas.orValue(0) != oldObject.?spec.?replicas.orValue(0)
+          : object[?'spec'][?'replicas'].orValue(0) != oldObject[?'spec'][?'replicas'].orValue(0))
+    admissionReviewVersions: [v1]
+    sideEffects: NoneOnDryRun
+    timeoutSeconds: 3
+    clientConfig:
+      service:
+        namespace: plimsoll-system
+        name: plimsoll
+        port: 443
+        path: /guard
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values: ["plimsoll-system","kube-system"]
+  - name: deployments.apps.open.plimsoll.io
+    failurePolicy: Ignore
+    reinvocationPolicy: IfNeeded
+    rules:
+      - apiGroups: ["apps"]
+        apiVersions: [v1]
+        resources: [deployments, deployments/scale]
+        operations: [CREATE, UPDATE]
+        scope: Namespaced
+    matchConditions:
+      - name: not-plimsoll
+        expression: request.userInfo.username != 'system:serviceaccount:plimsoll-system:plimsoll'
+      # A count of 0 may be left out, as it is in a Scale.
+      - name: count-changes
+        expression: >-
+          oldObject == null || (request.kind.kind == 'Scale'
+          ? object.?spec.?replicas.orValue(0) != oldObject.?spec.?replicas.orValue(0)
+          : object[?'spec'][?'replicas'].orValue(0) != oldObject[?'spec'][?'replicas'].orValue(0))
+    admissionReviewVersions: [v1]
+    sideEffects: NoneOnDryRun
+    timeoutSeconds: 3
+    clientConfig:
+      service:
+        namespace: plimsoll-system
+        name: plimsoll
+        port: 443
+        path: /guard
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values: ["plimsoll-system","kube-system"]
+
+---
+# Source: plimsoll/templates/guard.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata:
+  name: plimsoll
+  labels:
+    app.kubernetes.io/name: plimsoll
+webhooks:
+  - name: roles-and-autoscalers.plimsoll.io
+    failurePolicy: Ignore
+    rules:
+      - {apiGroups: [plimsoll.io], apiVersions: [v1alpha1], resources: [scalingroles, scalingroletemplates], operations: [CREATE, UPDATE]}
+      - {apiGroups: [autoscaling], apiVersions: [v2], resources: [horizontalpodautoscalers], operations: [CREATE, UPDATE]}
+      - {apiGroups: [keda.sh], apiVersions: [v1alpha1], resources: [scaledobjects], operations: [CREATE, UPDATE]}
+    matchConditions:
+      - name: not-plimsoll
+        expression: request.userInfo.username != 'system:serviceaccount:plimsoll-system:plimsoll'
+      - name: spec-or-pause-changes
+        expression: >-
+          oldObject == null || object.?spec != oldObject.?spec ||
+          object.metadata.?annotations[?'autoscaling.keda.sh/paused-replicas'] !=
+          oldObject.metadata.?annotations[?'autoscaling.keda.sh/paused-replicas']
+    admissionReviewVersions: [v1]
+    sideEffects: NoneOnDryRun
+    timeoutSeconds: 3
+    clientConfig:
+      service:
+        namespace: plimsoll-system
+        name: plimsoll
+        port: 443
+        path: /guard
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values: ["plimsoll-system","kube-system"]
+
+---
+# Source: plimsoll/templates/flowcontrol.yaml
+apiVersion: flowcontrol.apiserver.k8s.io/v1
+kind: FlowSchema
+metadata:
+  name: plimsoll
+  labels:
+    app.kubernetes.io/name: plimsoll
+spec:
+  matchingPrecedence: 950
+  priorityLevelConfiguration:
+    name: plimsoll
+  distinguisherMethod:
+    type: ByNamespace
+  rules:
+    - subjects:
+        - kind: ServiceAccount
+          serviceAccount: {namespace: plimsoll-system, name: plimsoll}
+      resourceRules:
+        - {verbs: ["*"], apiGroups: ["*"], resources: ["*"], namespaces: ["*"], clusterScope: true}
+      nonResourceRules:
+        - {verbs: ["*"], nonResourceURLs: ["*"]}
+
+---
+# Source: plimsoll/templates/flowcontrol.yaml
+# A request to a Scaler holds a seat in kube-apiserver while Plimsoll makes requests of its
+# own. With a level to itself, Plimsoll never waits for the seats of those who wait for it.
+apiVersion: flowcontrol.apiserver.k8s.io/v1
+kind: PriorityLevelConfiguration
+metadata:
+  name: plimsoll
+  labels:
+    app.kubernetes.io/name: plimsoll
+spec:
+  type: Limited
+  limited:
+    nominalConcurrencyShares: 20
+    lendablePercent: 0
+    limitResponse:
+      type: Queue
+      queuing: {queues: 64, handSize: 6, queueLengthLimit: 50}
+
+---
+# Source: plimsoll/templates/policies.yaml
+# A role makes Plimsoll write /scale, so its author must be allowed to do that too.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: plimsoll-role-authors
+  labels:
+    app.kubernetes.io/name: plimsoll
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: [plimsoll.io], apiVersions: ["*"], resources: [scalingroles], operations: [CREATE, UPDATE]}
+  matchConditions:
+    - name: spec-or-break-glass-changes
+      expression: >-
+        oldObject == null || object.spec != oldObject.spec ||
+        object.metadata.?annotations[?'plimsoll.io/audit-until'] != oldObject.metadata.?annotations[?'plimsoll.io/audit-until']
+  variables:
+    - name: workloads
+      expression: object.spec.workloads
+    - name: group
+      expression: "variables.workloads.apiVersion.contains('/') ? variables.workloads.apiVersion.split('/')[0] : ''"
+    # A kind that is not listed yet needs the right on every resource of its group.
+    - name: resource
+      expression: >-
+        {"apps/Deployment":"deployments","apps/StatefulSet":"statefulsets"}[?(variables.group + '/' + variables.workloads.kind)].orValue('*')
+  validations:
+    - reason: Forbidden
+      expression: >-
+        authorizer.group(variables.group).resource(variables.resource).subresource('scale')
+        .namespace(request.namespace).name(variables.workloads.?name.orValue('')).check('update').allowed()
+      messageExpression: >-
+        'writing this ScalingRole needs update on ' + variables.resource + '/scale in API group "' + variables.group + '"'
+
+---
+# Source: plimsoll/templates/policies.yaml
+# A team may add roles of its own, which only tighten. It may not loosen a template's.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: plimsoll-generated-roles
+  labels:
+    app.kubernetes.io/name: plimsoll
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: [plimsoll.io], apiVersions: ["*"], resources: [scalingroles], operations: [UPDATE, DELETE]}
+  matchConditions:
+    - name: not-plimsoll-or-clean-up
+      expression: >-
+        !(request.userInfo.username in ['system:serviceaccount:plimsoll-system:plimsoll', 'system:kube-controller-manager',
+        'system:serviceaccount:kube-system:generic-garbage-collector', 'system:serviceaccount:kube-system:namespace-controller'])
+  variables:
+    - name: templates
+      expression: >-
+        oldObject.metadata.?ownerReferences.orValue([])
+        .filter(o, o.kind == 'ScalingRoleTemplate' && o.apiVersion.startsWith('plimsoll.io/')).map(o, o.name)
+  validations:
+    - reason: Forbidden
+      expression: >-
+        variables.templates.all(t, authorizer.group('plimsoll.io').resource('scalingroletemplates').name(t).check('update').allowed())
+      messageExpression: >-
+        'this role is generated: changing or deleting it needs update on ScalingRoleTemplate ' + variables.templates[0] +
+        '. To tighten it, add a ScalingRole of your own'
+
+---
+# Source: plimsoll/templates/policies.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: plimsoll-role-authors
+  labels:
+    app.kubernetes.io/name: plimsoll
+spec:
+  policyName: plimsoll-role-authors
+  validationActions: [Deny]
+
+---
+# Source: plimsoll/templates/policies.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: plimsoll-generated-roles
+  labels:
+    app.kubernetes.io/name: plimsoll
+spec:
+  policyName: plimsoll-generated-roles
+  validationActions: [Deny]
