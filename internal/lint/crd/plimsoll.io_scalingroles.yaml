@@ -1,0 +1,525 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.22.0
+  name: scalingroles.plimsoll.io
+spec:
+  group: plimsoll.io
+  names:
+    categories:
+    - plimsoll
+    kind: ScalingRole
+    listKind: ScalingRoleList
+    plural: scalingroles
+    singular: scalingrole
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.autoscaling
+      name: Autoscaling
+      type: string
+    - jsonPath: .status.replicas
+      name: Replicas
+      type: integer
+    - jsonPath: .status.floor
+      name: Floor
+      type: integer
+    - jsonPath: .status.limit
+      name: Limit
+      type: integer
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="InBounds")].status
+      name: InBounds
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: Reason
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: |-
+          ScalingRole registers one kind of process in one installation of a product, and says
+          with how few and how many replicas it still works.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: spec selects the role's workloads and bounds their counts.
+            properties:
+              autoscaling:
+                description: autoscaling says whether the groups may be autoscaled.
+                  A Forbidden group has no Scaler.
+                enum:
+                - Allowed
+                - Forbidden
+                type: string
+              directWrites:
+                default: Deny
+                description: |-
+                  directWrites says what the guard does with a count outside the bounds that is written
+                  to a workload directly: Deny it, Clamp it, or Warn and let it pass.
+                enum:
+                - Deny
+                - Clamp
+                - Warn
+                type: string
+              emergency:
+                description: emergency raises the role at once to a temporary floor,
+                  which fades once it is removed.
+                properties:
+                  replicas:
+                    description: replicas is the temporary floor on the sum of the
+                      groups. It never passes a hard limit.
+                    format: int32
+                    maximum: 2147483647
+                    minimum: 0
+                    type: integer
+                required:
+                - replicas
+                type: object
+              enforcement:
+                default: Enforce
+                description: |-
+                  enforcement is Enforce, or Audit to report what the role would refuse and refuse nothing.
+                  Stops and emergencies apply under Audit too.
+                enum:
+                - Enforce
+                - Audit
+                type: string
+              explanation:
+                description: explanation is one sentence on why the bounds are what
+                  they are. Refusals quote it.
+                maxLength: 1024
+                type: string
+              floor:
+                description: floor is the least number of replicas with which the
+                  product still works.
+                format: int32
+                maximum: 2147483647
+                minimum: 0
+                type: integer
+              floorExpression:
+                description: floorExpression is a CEL expression that gives a floor.
+                  The higher of it and floor holds.
+                maxLength: 4096
+                type: string
+              groupRules:
+                description: |-
+                  groupRules tighten the role for single groups. Every rule that matches a group
+                  applies to it. Their order is the order in which groups grow.
+                items:
+                  description: |-
+                    GroupRule tightens a role for each group that it matches. Its expressions see workload,
+                    that workload's owner, and cluster.
+                  properties:
+                    autoscaling:
+                      description: autoscaling, when Forbidden, takes the group's
+                        Scaler away. Allowed loosens nothing.
+                      enum:
+                      - Allowed
+                      - Forbidden
+                      type: string
+                    explanation:
+                      description: explanation is quoted in place of the role's when
+                        this rule decides.
+                      maxLength: 1024
+                      type: string
+                    floor:
+                      description: floor is the least number of replicas with which
+                        the product still works.
+                      format: int32
+                      maximum: 2147483647
+                      minimum: 0
+                      type: integer
+                    floorExpression:
+                      description: floorExpression is a CEL expression that gives
+                        a floor. The higher of it and floor holds.
+                      maxLength: 4096
+                      type: string
+                    hardLimit:
+                      description: |-
+                        hardLimit is the most replicas with which the product still works. Unset means no
+                        limit, and 0 means no replicas.
+                      format: int32
+                      maximum: 2147483647
+                      minimum: 0
+                      type: integer
+                    hardLimitExpression:
+                      description: |-
+                        hardLimitExpression is a CEL expression that gives a hard limit. The lower of it and
+                        hardLimit holds.
+                      maxLength: 4096
+                      type: string
+                    match:
+                      description: match is a CEL expression that is true for the
+                        groups that the rule holds for.
+                      maxLength: 4096
+                      minLength: 1
+                      type: string
+                    name:
+                      description: name matches the workload of this name.
+                      maxLength: 253
+                      minLength: 1
+                      type: string
+                  type: object
+                  x-kubernetes-validations:
+                  - message: set exactly one of name and match
+                    rule: has(self.name) != has(self.match)
+                  - fieldPath: .floor
+                    message: must not be above hardLimit
+                    rule: '!has(self.floor) || !has(self.hardLimit) || self.floor
+                      <= self.hardLimit'
+                maxItems: 64
+                type: array
+                x-kubernetes-list-type: atomic
+              hardLimit:
+                description: |-
+                  hardLimit is the most replicas with which the product still works. Unset means no
+                  limit, and 0 means no replicas.
+                format: int32
+                maximum: 2147483647
+                minimum: 0
+                type: integer
+              hardLimitExpression:
+                description: |-
+                  hardLimitExpression is a CEL expression that gives a hard limit. The lower of it and
+                  hardLimit holds.
+                maxLength: 4096
+                type: string
+              outOfBounds:
+                default: Report
+                description: |-
+                  outOfBounds says what to do with counts that are found outside the bounds: Report them,
+                  or Correct them to the nearest counts inside.
+                enum:
+                - Report
+                - Correct
+                type: string
+              scalerMode:
+                default: PerGroup
+                description: |-
+                  scalerMode is PerGroup for one Scaler for each Allowed group, or PerRole for one Scaler,
+                  named after the role, for their sum.
+                enum:
+                - PerGroup
+                - PerRole
+                type: string
+              stopped:
+                description: stopped makes Plimsoll take every group to 0, and back
+                  to its earlier count once cleared.
+                type: boolean
+              stoppedWhen:
+                description: |-
+                  stoppedWhen is a CEL expression over owner and cluster that is true while the product's
+                  own operator is stopping it. No autoscaler can wake the role then, and afterwards
+                  Allowed groups get their earlier counts back.
+                maxLength: 4096
+                type: string
+              workloads:
+                description: workloads says which workloads of this namespace are
+                  the role's groups.
+                properties:
+                  apiVersion:
+                    default: apps/v1
+                    description: apiVersion is the API group and version of the workloads.
+                      Only the group tells kinds apart.
+                    maxLength: 317
+                    pattern: ^([a-z0-9.-]+/)?[a-z0-9]+$
+                    type: string
+                  kind:
+                    default: StatefulSet
+                    description: kind is StatefulSet, Deployment, or another kind
+                      with /scale that the installation lists.
+                    maxLength: 63
+                    pattern: ^[A-Za-z][A-Za-z0-9-]*$
+                    type: string
+                  match:
+                    description: match is a CEL expression over workload, owner and
+                      cluster that narrows the selection.
+                    maxLength: 4096
+                    type: string
+                  name:
+                    description: name selects one workload.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                    type: string
+                  selector:
+                    description: selector selects workloads by their labels.
+                    properties:
+                      matchExpressions:
+                        description: matchExpressions is a list of label selector
+                          requirements. The requirements are ANDed.
+                        items:
+                          description: |-
+                            A label selector requirement is a selector that contains values, a key, and an operator that
+                            relates the key and values.
+                          properties:
+                            key:
+                              description: key is the label key that the selector
+                                applies to.
+                              type: string
+                            operator:
+                              description: |-
+                                operator represents a key's relationship to a set of values.
+                                Valid operators are In, NotIn, Exists and DoesNotExist.
+                              type: string
+                            values:
+                              description: |-
+                                values is an array of string values. If the operator is In or NotIn,
+                                the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                the values array must be empty. This array is replaced during a strategic
+                                merge patch.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
+                          required:
+                          - key
+                          - operator
+                          type: object
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      matchLabels:
+                        additionalProperties:
+                          type: string
+                        description: |-
+                          matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                          map is equivalent to an element of matchExpressions, whose key field is "key", the
+                          operator is "In", and the values array contains only "value". The requirements are ANDed.
+                        type: object
+                    type: object
+                    x-kubernetes-map-type: atomic
+                    x-kubernetes-validations:
+                    - message: must not be empty
+                      rule: has(self.matchLabels) && size(self.matchLabels) > 0 ||
+                        has(self.matchExpressions) && size(self.matchExpressions)
+                        > 0
+                type: object
+                x-kubernetes-validations:
+                - message: set exactly one of name and selector
+                  rule: has(self.name) != has(self.selector)
+            required:
+            - autoscaling
+            - workloads
+            type: object
+            x-kubernetes-validations:
+            - fieldPath: .floor
+              message: must not be above hardLimit
+              rule: '!has(self.floor) || !has(self.hardLimit) || self.floor <= self.hardLimit'
+          status:
+            default: {}
+            description: status is what Plimsoll last saw of the role.
+            properties:
+              cluster:
+                description: cluster holds the settings of the Plimsoll installation
+                  that take part in decisions.
+                properties:
+                  maxReplicas:
+                    description: maxReplicas is the cluster's cap on each group, if
+                      it has one.
+                    format: int32
+                    type: integer
+                  singleNode:
+                    description: singleNode is what expressions see as cluster.singleNode.
+                    type: boolean
+                type: object
+              conditions:
+                description: |-
+                  conditions are Ready and InBounds, and, only while true, Stalled, BoundsConflict,
+                  Contested, Stopped and Emergency.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              emergencyFloor:
+                description: emergencyFloor is the temporary floor, during an emergency
+                  and its recovery.
+                format: int32
+                type: integer
+              findings:
+                description: findings are the autoscalers that are aimed at the role
+                  in the wrong way; the first 100.
+                items:
+                  description: Finding says that an autoscaler is aimed at the wrong
+                    thing.
+                  properties:
+                    autoscaler:
+                      description: autoscaler is the HorizontalPodAutoscaler or ScaledObject.
+                      properties:
+                        kind:
+                          description: kind is HorizontalPodAutoscaler or ScaledObject.
+                          type: string
+                        name:
+                          description: name is the autoscaler's name.
+                          type: string
+                      required:
+                      - kind
+                      - name
+                      type: object
+                    message:
+                      description: message says what is wrong and how to fix it.
+                      type: string
+                    type:
+                      description: type is the kind of mistake.
+                      type: string
+                    workload:
+                      description: |-
+                        workload is the group that the autoscaler reaches. It is empty when the finding is
+                        about all the groups of a PerRole Scaler.
+                      type: string
+                  required:
+                  - autoscaler
+                  - message
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
+              floor:
+                description: floor is this role's floor on the sum, with its expression
+                  evaluated.
+                format: int32
+                type: integer
+              groups:
+                description: groups are the workloads that the role selects.
+                items:
+                  description: GroupStatus is one workload of a role, under all the
+                    roles that select it.
+                  properties:
+                    autoscaling:
+                      description: autoscaling is Forbidden if any role or group rule
+                        forbids it.
+                      enum:
+                      - Allowed
+                      - Forbidden
+                      type: string
+                    floor:
+                      description: floor is the least that the group would be granted
+                        now, given its siblings' counts.
+                      format: int32
+                      type: integer
+                    limit:
+                      description: limit is the most that the group would be granted
+                        now. Unset means no limit.
+                      format: int32
+                      type: integer
+                    name:
+                      description: name is the workload's name.
+                      type: string
+                    replicas:
+                      description: replicas is the workload's desired count.
+                      format: int32
+                      type: integer
+                    scaler:
+                      description: scaler is the name of the Scaler through which
+                        the group is autoscaled.
+                      type: string
+                  required:
+                  - autoscaling
+                  - floor
+                  - name
+                  - replicas
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              limit:
+                description: limit is this role's hard limit on the sum, with its
+                  expression evaluated.
+                format: int32
+                type: integer
+              observedGeneration:
+                default: -1
+                description: |-
+                  observedGeneration is the generation that this status describes. It starts at -1, so
+                  that tools which follow kstatus wait for the first status.
+                format: int64
+                type: integer
+              replicas:
+                description: replicas is the sum of the groups' desired counts.
+                format: int64
+                type: integer
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}

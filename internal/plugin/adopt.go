@@ -1,0 +1,185 @@
+package plugin
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
+
+	"github.com/plimsoll-io/plimsoll/internal/bounds"
+	"github.com/plimsoll-io/plimsoll/internal/findings"
+	"github.com/plimsoll-io/plimsoll/internal/snapshot"
+	"github.com/plimsoll-io/plimsoll/internal/text"
+	"github.com/plimsoll-io/plimsoll/internal/workloads"
+	autoscaling "github.com/plimsoll-io/plimsoll/pkg/apis/autoscaling/v1alpha1"
+	plimsoll "github.com/plimsoll-io/plimsoll/pkg/apis/plimsoll/v1alpha1"
+)
+
+// adoption is what adopt does for one Scaler.
+type adoption struct {
+	Namespace string `json:"namespace"`
+	Scaler    string `json:"scaler"`
+	// Autoscaler gets ScaleTargetRef. Both are unset if no autoscaler has to move.
+	Autoscaler     *plimsoll.AutoscalerReference              `json:"autoscaler,omitempty"`
+	ScaleTargetRef *autoscalingv2.CrossVersionObjectReference `json:"scaleTargetRef,omitempty"`
+	// Shared are the workloads whose count gets a further owner.
+	Shared []string `json:"shared,omitempty"`
+	// Problem says why nothing was done, or not all of it.
+	Problem string `json:"problem,omitempty"`
+
+	moved  *findings.Autoscaler
+	groups []*workloads.Workload
+}
+
+type adoptOptions struct {
+	name                string
+	all, dryRun, revert bool
+}
+
+func (p *plugin) adoptCommand() *cobra.Command {
+	var o adoptOptions
+	cmd := &cobra.Command{
+		Use:   "adopt (NAME | --all)",
+		Short: "Point autoscalers at their Scalers, in place, without changing a count",
+		Long: "NAME is a Scaler, a workload, a role or an autoscaler. adopt also takes shared ownership of the\n" +
+			"workload's count, so that the count stays when replicas is dropped from its manifest.",
+		Example: `  # See what to change in Git, then do it in the cluster
+  kubectl plimsoll adopt --all --dry-run
+  kubectl plimsoll adopt --all
+
+  # Point every autoscaler back at its workload, before uninstalling Plimsoll
+  kubectl plimsoll adopt --all -A --revert`,
+		Args: cobra.MaximumNArgs(1), ValidArgsFunction: p.completeNames(true),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if o.name = strings.Join(args, ""); (o.name == "") != o.all {
+				return errors.New("give either a NAME or --all")
+			}
+			return p.adopt(cmd.Context(), o)
+		},
+	}
+	cmd.Flags().BoolVar(&o.all, "all", false, "Take every autoscaler that reaches a Scaler's workloads")
+	cmd.Flags().BoolVar(&o.dryRun, "dry-run", false, "Print the change for a Git repository, and change nothing")
+	cmd.Flags().BoolVar(&o.revert, "revert", false, "Point autoscalers back at their workloads")
+	p.addAllNamespaces(cmd)
+	return cmd
+}
+
+func (p *plugin) adopt(ctx context.Context, o adoptOptions) error {
+	c, s, err := p.load(ctx)
+	if err != nil {
+		return err
+	}
+	adoptions, found, err := planAdoptions(ctx, s, o)
+	if err != nil {
+		return err
+	} else if !found && !o.all {
+		return fmt.Errorf("no Scaler%s has the name %q, or a workload, role or autoscaler of that name; see kubectl plimsoll status", inNamespace(c), o.name)
+	}
+	for i := range adoptions {
+		if a := &adoptions[i]; a.Problem == "" && !o.dryRun {
+			if err := a.carryOut(ctx, c, o.revert); err != nil {
+				a.Problem = text.Line(err.Error())
+			}
+		}
+	}
+	if err := p.print(adoptions, func() { p.printAdoptions(adoptions, o) }); err != nil {
+		return err
+	}
+	if slices.ContainsFunc(adoptions, func(a adoption) bool { return a.Problem != "" }) {
+		return errProblems
+	}
+	return nil
+}
+
+func planAdoptions(ctx context.Context, s *snapshot.Snapshot, o adoptOptions) (adoptions []adoption, found bool, err error) {
+	adoptions, seen := []adoption{}, map[findings.Target]bool{}
+	for _, object := range s.Inventory.AllRoles() {
+		checker := s.Checker()
+		role, view, err := checker.Resolver.AroundRole(ctx, object)
+		if err != nil {
+			return nil, false, err
+		}
+		for _, scaler := range view.Scalers(role) {
+			var reaching []*findings.Autoscaler
+			for _, w := range scaler.Groups {
+				more, err := checker.Reaching(ctx, view, w)
+				if err != nil {
+					return nil, false, err
+				}
+				reaching = append(reaching, slices.DeleteFunc(more, func(a *findings.Autoscaler) bool { return slices.Contains(reaching, a) })...)
+			}
+			named := role.Name == o.name || scaler.Name == o.name || slices.Contains(bounds.Names(scaler.Groups), o.name) ||
+				slices.ContainsFunc(reaching, func(a *findings.Autoscaler) bool { return a.Name == o.name })
+			target := findings.ScalerTarget(object.Namespace, scaler.Name)
+			if seen[target] || !named && (!o.all || len(reaching) == 0) {
+				continue
+			}
+			seen[target], found = true, true
+			if a := planAdoption(scaler, reaching, o.revert); a.moved != nil || a.Problem != "" || len(a.Shared) > 0 {
+				adoptions = append(adoptions, a)
+			}
+		}
+	}
+	for _, a := range s.Autoscalers() {
+		if o.revert && a.Target.IsScaler() && !seen[a.Target] && (o.all || a.Name == o.name) {
+			found, adoptions = true, append(adoptions, adoption{
+				Namespace: a.Namespace, Scaler: a.Target.Name, Problem: a.String() + " targets it, but no role says which workload it stood for; retarget it by hand",
+			})
+		}
+	}
+	return adoptions, found, nil
+}
+
+func planAdoption(scaler *bounds.Scaler, reaching []*findings.Autoscaler, revert bool) adoption {
+	w := scaler.Groups[0]
+	a := adoption{Namespace: w.Namespace, Scaler: scaler.Name}
+	from, to := findings.WorkloadTarget(w), autoscalingv2.CrossVersionObjectReference{APIVersion: autoscaling.GroupVersion.String(), Kind: "Scaler", Name: scaler.Name}
+	if revert {
+		from, to = findings.ScalerTarget(w.Namespace, scaler.Name), autoscalingv2.CrossVersionObjectReference{APIVersion: w.Kind.GroupVersion().String(), Kind: w.Kind.Kind, Name: w.Name}
+	}
+	i := slices.IndexFunc(reaching, func(a *findings.Autoscaler) bool { return a.Target == from || !revert && !a.Target.IsScaler() })
+	switch {
+	case i >= 0 && len(scaler.Groups) > 1:
+		a.Problem = fmt.Sprintf("it is for the sum of %d groups, so moving %s would change what its counts mean; retarget it by hand", len(scaler.Groups), reaching[i])
+	case i >= 0 && len(reaching) > 1:
+		a.Problem = fmt.Sprintf("%s and %s both reach it; delete one first", reaching[0], reaching[1])
+	case i >= 0:
+		a.moved, a.ScaleTargetRef = reaching[i], &to
+		a.Autoscaler = &plimsoll.AutoscalerReference{Kind: a.moved.Kind, Name: a.moved.Name}
+	}
+	if !revert && a.Problem == "" {
+		a.groups, a.Shared = scaler.Groups, bounds.Names(scaler.Groups)
+	}
+	return a
+}
+
+func (p *plugin) printAdoptions(adoptions []adoption, o adoptOptions) {
+	if len(adoptions) == 0 {
+		fmt.Fprintln(p.ErrOut, "Nothing to change.")
+	}
+	for _, a := range adoptions {
+		if a.Problem != "" {
+			fmt.Fprintf(p.ErrOut, "Scaler %s/%s: %s\n", a.Namespace, a.Scaler, a.Problem)
+			continue
+		}
+		for _, w := range a.groups {
+			format := "%s %s/%s: %s may now be dropped from its manifest\n"
+			if o.dryRun {
+				format = "# %s %s/%s: run adopt, then drop %s from its manifest.\n"
+			}
+			fmt.Fprintf(p.Out, format, w.Kind.Kind, w.Namespace, w.Name, strings.Join(w.Kind.ReplicasPath, "."))
+		}
+		switch ref := a.ScaleTargetRef; {
+		case ref == nil:
+		case o.dryRun:
+			fmt.Fprintf(p.Out, "---\napiVersion: %s\nkind: %s\nmetadata:\n  namespace: %q\n  name: %q\nspec:\n  scaleTargetRef:\n    apiVersion: %s\n    kind: %s\n    name: %q\n",
+				a.moved.APIVersion, a.moved.Kind, a.Namespace, a.moved.Name, ref.APIVersion, ref.Kind, ref.Name)
+		default:
+			fmt.Fprintf(p.Out, "%s %s/%s now targets %s %s\n", a.moved.Kind, a.Namespace, a.moved.Name, ref.Kind, ref.Name)
+		}
+	}
+}

@@ -1,0 +1,117 @@
+package plugin
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/client-go/util/retry"
+
+	"github.com/plimsoll-io/plimsoll/internal/findings"
+	"github.com/plimsoll-io/plimsoll/internal/snapshot"
+	"github.com/plimsoll-io/plimsoll/internal/workloads"
+	autoscaling "github.com/plimsoll-io/plimsoll/pkg/apis/autoscaling/v1alpha1"
+)
+
+const adoptManager = workloads.FieldManager + "-adopt"
+
+func (a *adoption) carryOut(ctx context.Context, c snapshot.Cluster, revert bool) error {
+	if !revert {
+		if err := a.checkScaler(ctx, c); err != nil {
+			return err
+		}
+	}
+	for _, w := range a.groups {
+		if err := retry.RetryOnConflict(retry.DefaultBackoff, func() error { return share(ctx, c, w) }); err != nil {
+			return fmt.Errorf("sharing the count of %s: %w", w.Name, err)
+		}
+	}
+	if a.moved == nil {
+		return nil
+	}
+	resource := snapshot.ScaledObjects
+	if a.moved.Kind == findings.HPAKind.Kind {
+		resource = snapshot.HPAs
+	}
+	type operation struct {
+		Op    string `json:"op"`
+		Path  string `json:"path"`
+		Value string `json:"value"`
+	}
+	const ref = "/spec/scaleTargetRef/"
+	patch, err := json.Marshal([]operation{
+		{"test", ref + "name", a.moved.Target.Name}, {"add", ref + "name", a.ScaleTargetRef.Name},
+		{"add", ref + "apiVersion", a.ScaleTargetRef.APIVersion}, {"add", ref + "kind", a.ScaleTargetRef.Kind},
+	})
+	if err == nil {
+		_, err = c.Dynamic.Resource(resource).Namespace(a.Namespace).Patch(ctx, a.moved.Name, types.JSONPatchType, patch, metav1.PatchOptions{FieldManager: adoptManager})
+	}
+	return err
+}
+
+// checkScaler makes sure that the Scaler answers, and for these workloads.
+func (a *adoption) checkScaler(ctx context.Context, c snapshot.Cluster) error {
+	served, err := c.Dynamic.Resource(scalers).Namespace(a.Namespace).Get(ctx, a.Scaler, metav1.GetOptions{})
+	if err != nil {
+		return err
+	}
+	var scaler autoscaling.Scaler
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(served.Object, &scaler); err != nil {
+		return err
+	}
+	if !slices.EqualFunc(scaler.Spec.TargetRefs, a.groups, func(ref autoscaling.TargetReference, w *workloads.Workload) bool { return ref.UID == w.UID }) {
+		return errors.New("it stands for other workloads; see the role's Ready condition")
+	}
+	return nil
+}
+
+// share keeps a count from falling back to 1 when it is dropped from a manifest.
+func share(ctx context.Context, c snapshot.Cluster, known *workloads.Workload) error {
+	client := c.Dynamic.Resource(known.Kind.GVR()).Namespace(known.Namespace)
+	obj, err := client.Get(ctx, known.Name, metav1.GetOptions{})
+	if err != nil {
+		return err
+	}
+	// Client-side apply removes what it remembers having set, whoever else owns it.
+	var applied map[string]any
+	if json.Unmarshal([]byte(obj.GetAnnotations()[corev1.LastAppliedConfigAnnotation]), &applied) == nil {
+		if _, set, _ := unstructured.NestedFieldNoCopy(applied, known.Kind.ReplicasPath...); set {
+			unstructured.RemoveNestedField(applied, known.Kind.ReplicasPath...)
+			patch, err := annotationPatch(obj, applied)
+			if err != nil {
+				return err
+			}
+			// Under kubectl's own name, so that the annotation stays kubectl's.
+			if obj, err = client.Patch(ctx, known.Name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: "kubectl-client-side-apply"}); err != nil {
+				return err
+			}
+		}
+	}
+	// Server-side apply removes a field only when its last owner lets go.
+	data, err := obj.MarshalJSON()
+	if err != nil {
+		return err
+	}
+	w, err := known.Kind.Parse(data)
+	if err == nil {
+		_, err = client.Patch(ctx, w.Name, types.ApplyYAMLPatchType, w.Claim(), metav1.PatchOptions{FieldManager: adoptManager}, "scale")
+	}
+	return err
+}
+
+func annotationPatch(obj *unstructured.Unstructured, applied map[string]any) ([]byte, error) {
+	value, err := json.Marshal(applied)
+	if err != nil {
+		return nil, err
+	}
+	return json.Marshal(metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{
+		ResourceVersion: obj.GetResourceVersion(), Annotations: map[string]string{corev1.LastAppliedConfigAnnotation: string(value) + "\n"},
+	}})
+}
