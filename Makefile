@@ -1,0 +1,63 @@
+# Everything is built without cgo, so that all builds share one cache.
+export CGO_ENABLED := 0
+
+MODULE := github.com/plimsoll-io/plimsoll
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
+IMAGE ?= plimsoll:0.1.0
+KEDA ?= 1
+HELM = $$(go run ./test/cmd/cluster tool helm)
+
+.PHONY: help build demo test unit e2e cluster cluster-down generate lint monitoring soak bench fuzz image
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-13s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+build: ## Build the server and the plugin into bin/
+	go build -ldflags '-X $(MODULE)/internal/version.stamped=$(VERSION)' -o bin/ ./cmd/...
+
+demo: ## Watch a real HPA being refused, on a throwaway cluster
+	@go run ./test/cmd/demo
+
+test: unit e2e ## Run the unit tests, then the end-to-end tests
+
+unit: ## Run the unit tests with the race detector
+	CGO_ENABLED=1 go test -race ./...
+
+e2e: ## Run the end-to-end tests; RUN=regexp picks some, KUBE_BIN=dir another Kubernetes
+	go test -tags e2e -count=1 -timeout 90m -parallel 8 -v -run '$(RUN)' ./test/e2e
+
+cluster: ## Start a fresh local cluster in the background; KEDA=0 leaves KEDA out
+	@KEDA=$(KEDA) go run ./test/cmd/cluster up
+
+cluster-down: ## Stop the local cluster and remove .local
+	@go run ./test/cmd/cluster down
+
+generate: ## Regenerate deep copies, CRDs, OpenAPI and the plain manifest
+	go -C test/tools/generators build -o $(CURDIR)/bin/ tool
+	bin/controller-gen object paths=./pkg/apis/... paths=./internal/records
+	bin/controller-gen crd paths=./pkg/apis/plimsoll/... paths=./internal/records output:crd:dir=artifacts/chart/crd
+	cp artifacts/chart/crd/plimsoll.io_* internal/lint/crd/
+	bin/openapi-gen --output-dir internal/openapi --output-pkg $(MODULE)/internal/openapi --output-file zz_generated.openapi.go \
+		--output-model-name-file zz_generated.model_name.go --report-filename /dev/null ./pkg/apis/autoscaling/v1alpha1
+	$(HELM) template plimsoll artifacts/chart --namespace plimsoll-system --kube-version 1.37.0 > artifacts/manifest/plimsoll.yaml
+
+lint: ## Run go vet and golangci-lint, which must be on PATH
+	go vet -tags e2e,soak,bench,monitoring ./...
+	golangci-lint run
+
+monitoring: ## Test the alerts and the dashboard; promtool and prometheus must be on PATH
+	go test -tags monitoring -count=1 -timeout 60m -v ./test/monitoring
+
+soak: ## Run requests against faults, and check the history; SEED, REQUESTS and FAULTS set the run
+	go test -tags soak -count=1 -timeout 120m -v ./test/soak -args -seed=$(or $(SEED),1) -requests=$(or $(REQUESTS),100000) -faults=$(or $(FAULTS),200)
+
+bench: ## Measure latency and memory against the alternatives
+	go test -tags bench -run '^$$' -bench '$(or $(RUN),.)' -benchtime 1x -timeout 120m ./test/bench ./internal/lint
+
+fuzz: ## Fuzz the decision, the planner and lint's reader, each for FUZZTIME
+	go test -run '^$$' -fuzz FuzzDecide -fuzztime $(or $(FUZZTIME),30s) ./pkg/constraints
+	go test -run '^$$' -fuzz FuzzPlan -fuzztime $(or $(FUZZTIME),30s) ./pkg/constraints
+	go test -run '^$$' -fuzz FuzzRead -fuzztime $(or $(FUZZTIME),30s) ./internal/lint
+
+image: ## Build the container image; IMAGE names it
+	docker build --build-arg VERSION=$(VERSION) -t $(IMAGE) .

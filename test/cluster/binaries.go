@@ -1,0 +1,159 @@
+package cluster
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"time"
+)
+
+// Root is the top of the repository.
+func Root() string {
+	_, file, _, _ := runtime.Caller(0)
+	return filepath.Dir(filepath.Dir(filepath.Dir(file)))
+}
+
+// tools names the module under test/tools that pins each program, and its package.
+var tools = map[string]struct{ module, pkg string }{
+	"etcd":                    {"kubernetes", "go.etcd.io/etcd/server/v3"},
+	"kube-apiserver":          {"kubernetes", "k8s.io/kubernetes/cmd/kube-apiserver"},
+	"kube-controller-manager": {"kubernetes", "k8s.io/kubernetes/cmd/kube-controller-manager"},
+	"kubectl":                 {"kubernetes", "k8s.io/kubernetes/cmd/kubectl"},
+	"keda-operator":           {"keda", kedaModule + "/cmd/operator"},
+	"keda-adapter":            {"keda", "./adapter"},
+	"helm":                    {"helm", "helm.sh/helm/v4/cmd/helm"},
+}
+
+const kedaModule = "github.com/kedacore/keda/v2"
+
+func goCommand(ctx context.Context, dir string, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, "go", args...)
+	// With other flags than the Makefile's, the build cache would not be shared.
+	cmd.Dir, cmd.Env = dir, append(os.Environ(), "CGO_ENABLED=0")
+	return cmd
+}
+
+type moduleInfo struct{ Dir, Version string }
+
+func download(ctx context.Context, toolModule, path string) (info moduleInfo, err error) {
+	out, err := goCommand(ctx, filepath.Join(Root(), "test", "tools", toolModule), "mod", "download", "-json", path).Output()
+	if err != nil {
+		return info, fmt.Errorf("downloading %s: %w: %s", path, err, out)
+	}
+	err = json.Unmarshal(out, &info)
+	return info, err
+}
+
+// Tool returns the path of a pinned program, and builds it into the user's cache directory if
+// it is not there. KUBE_BIN names a directory to take Kubernetes from instead.
+func Tool(ctx context.Context, name string, progress io.Writer) (string, error) {
+	tool := tools[name]
+	if dir := os.Getenv("KUBE_BIN"); dir != "" && tool.module == "kubernetes" {
+		path, err := filepath.Abs(filepath.Join(dir, name))
+		if _, statErr := os.Stat(path); statErr == nil || err != nil {
+			return path, err
+		} else if name != "etcd" {
+			return "", fmt.Errorf("KUBE_BIN: %w", statErr)
+		}
+	}
+	dir := filepath.Join(Root(), "test", "tools", tool.module)
+	pins, err := os.ReadFile(filepath.Join(dir, "go.mod"))
+	cache, cacheErr := os.UserCacheDir()
+	if err := errors.Join(err, cacheErr); err != nil {
+		return "", err
+	}
+	path := filepath.Join(cache, "plimsoll", fmt.Sprintf("%s-%.6x", tool.module, sha256.Sum256(pins)), name)
+	if _, err := os.Stat(path); err == nil {
+		return path, nil
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return "", err
+	}
+	scratch, err := os.MkdirTemp(filepath.Dir(path), "build-")
+	if err != nil {
+		return "", err
+	}
+	defer os.RemoveAll(scratch)
+	flags, err := buildFlags(ctx, name, dir, scratch)
+	if err != nil {
+		return "", err
+	}
+	built := filepath.Join(scratch, name)
+	if err := build(ctx, name, dir, progress, append(flags, "-o", built, tool.pkg)...); err != nil {
+		return "", err
+	}
+	return path, os.Rename(built, path)
+}
+
+func buildFlags(ctx context.Context, name, dir, scratch string) ([]string, error) {
+	const strip = "-ldflags=-s -w"
+	switch {
+	case strings.HasPrefix(name, "kube"):
+		info, err := download(ctx, "kubernetes", "k8s.io/kubernetes")
+		if err != nil {
+			return nil, err
+		}
+		stamp := " -X k8s.io/component-base/version."
+		return []string{strip + stamp + "gitVersion=" + info.Version + stamp + "gitMajor=1" + stamp + "gitMinor=" + strings.Split(info.Version, ".")[1]}, nil
+	case name == "keda-adapter":
+		overlay, err := loopbackAdapter(ctx, dir, scratch)
+		return []string{strip, "-overlay", overlay}, err
+	}
+	return []string{strip}, nil
+}
+
+// loopbackAdapter returns an overlay with KEDA's adapter, changed in one string: it has no
+// flag to keep its Prometheus port off the network.
+func loopbackAdapter(ctx context.Context, dir, scratch string) (string, error) {
+	info, err := download(ctx, "keda", kedaModule)
+	if err != nil {
+		return "", err
+	}
+	source, err := os.ReadFile(filepath.Join(info.Dir, "cmd", "adapter", "main.go"))
+	if err != nil {
+		return "", err
+	}
+	changed := bytes.Replace(source, []byte(`":%v", metricsAPIServerPort`), []byte(`"127.0.0.1:%v", metricsAPIServerPort`), 1)
+	if bytes.Equal(changed, source) {
+		return "", errors.New("KEDA's adapter no longer binds its port where expected")
+	}
+	main, overlay := filepath.Join(scratch, "main.go"), filepath.Join(scratch, "overlay.json")
+	index := fmt.Appendf(nil, `{"Replace": {%q: %q}}`, filepath.Join(dir, "adapter", "main.go"), main)
+	return overlay, errors.Join(os.WriteFile(main, changed, 0o600), os.WriteFile(overlay, index, 0o600))
+}
+
+// build runs go build, and says every so often how far it has come.
+func build(ctx context.Context, name, dir string, progress io.Writer, args ...string) error {
+	out := &buildLog{name: name, progress: progress, start: time.Now(), shown: time.Now()}
+	cmd := goCommand(ctx, dir, append([]string{"build", "-v"}, args...)...)
+	cmd.Stdout, cmd.Stderr = out, out
+	fmt.Fprintf(progress, "Building %s\n", name)
+	if err := cmd.Run(); err != nil {
+		return fmt.Errorf("building %s: %w\n%s", name, err, out.text[max(len(out.text)-4000, 0):])
+	}
+	return nil
+}
+
+type buildLog struct {
+	name         string
+	progress     io.Writer
+	start, shown time.Time
+	text         []byte
+}
+
+func (b *buildLog) Write(p []byte) (int, error) {
+	if b.text = append(b.text, p...); time.Since(b.shown) > 15*time.Second {
+		b.shown = time.Now()
+		fmt.Fprintf(b.progress, "  %s: %d packages fetched or compiled in %s\n", b.name, bytes.Count(b.text, []byte("\n")), time.Since(b.start).Round(time.Second))
+	}
+	return len(p), nil
+}

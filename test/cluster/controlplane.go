@@ -1,0 +1,111 @@
+package cluster
+
+import (
+	"context"
+	"encoding/base64"
+	"errors"
+	"fmt"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+)
+
+func (c *Cluster) startControlPlane(ctx context.Context) error {
+	fmt.Fprintln(c.Progress, "Starting etcd and kube-apiserver")
+	etcd, peer, port := "http://"+address(freePort()), "http://"+address(freePort()), freePort()
+	_, err := c.spawn("etcd", c.Bin("etcd"), nil, "--data-dir="+c.path("etcd"), "--unsafe-no-fsync", "--log-level=warn",
+		"--listen-client-urls="+etcd, "--advertise-client-urls="+etcd,
+		"--listen-peer-urls="+peer, "--initial-advertise-peer-urls="+peer, "--initial-cluster=default="+peer)
+	if err := errors.Join(err, c.ca.writeDir(c.path("pki", "server"), "kubernetes"),
+		NewAuthority("front-proxy-ca").writeDir(c.path("pki", "proxy"), "front-proxy")); err != nil {
+		return err
+	}
+	server, proxy := c.path("pki", "server")+"/", c.path("pki", "proxy")+"/"
+	c.apiserverArgs = []string{
+		"--etcd-servers=" + etcd, "--bind-address=" + loopback, fmt.Sprint("--secure-port=", port),
+		// No other reconciler accepts a loopback address.
+		"--advertise-address=" + loopback, "--endpoint-reconciler-type=none", "--service-cluster-ip-range=10.96.0.0/16",
+		"--tls-cert-file=" + server + "tls.crt", "--tls-private-key-file=" + server + "tls.key", "--client-ca-file=" + server + "ca.crt",
+		"--authorization-mode=RBAC", "--enable-admission-plugins=OwnerReferencesPermissionEnforcement",
+		"--service-account-issuer=https://kubernetes.default.svc",
+		"--service-account-key-file=" + server + "tls.crt", "--service-account-signing-key-file=" + server + "tls.key",
+		"--proxy-client-cert-file=" + proxy + "tls.crt", "--proxy-client-key-file=" + proxy + "tls.key",
+		"--requestheader-client-ca-file=" + proxy + "ca.crt", "--requestheader-allowed-names=front-proxy",
+		"--requestheader-username-headers=X-Remote-User", "--requestheader-group-headers=X-Remote-Group",
+		"--requestheader-extra-headers-prefix=X-Remote-Extra-",
+	}
+	c.Admin = &rest.Config{Host: "https://" + address(port), TLSClientConfig: rest.TLSClientConfig{CAData: c.ca.PEM}, QPS: -1}
+	c.Admin, c.Kubeconfig = c.User("admin", "system:masters"), c.path("kubeconfig")
+	if c.Kube, err = kubernetes.NewForConfig(c.Admin); err != nil {
+		return err
+	}
+	if err := errors.Join(writeKubeconfig(c.Admin, c.Kubeconfig), c.RestartAPIServer(ctx)); err != nil || c.CRDs == "" {
+		return err
+	}
+	return c.Apply(ctx, c.CRDs)
+}
+
+// RestartAPIServer kills kube-apiserver, and returns once the next one is ready.
+func (c *Cluster) RestartAPIServer(ctx context.Context) (err error) {
+	c.apiserver.Kill()
+	if c.apiserver, err = c.spawn("kube-apiserver", c.Bin("kube-apiserver"), nil, c.apiserverArgs...); err != nil {
+		return err
+	}
+	return await(ctx, "kube-apiserver", c.apiserver, func() error { return c.get(ctx, "/readyz") })
+}
+
+func (c *Cluster) get(ctx context.Context, path string) error {
+	return c.Kube.Discovery().RESTClient().Get().AbsPath(path).MaxRetries(0).Do(ctx).Error()
+}
+
+// awaitGroup waits until discovery lists an aggregated API's resources.
+func (c *Cluster) awaitGroup(ctx context.Context, groupVersion string, p *Process) error {
+	return await(ctx, groupVersion, p, func() error {
+		if err := c.get(ctx, "/apis/"+groupVersion); err != nil {
+			return err
+		}
+		_, lists, _ := c.Kube.Discovery().ServerGroupsAndResources()
+		for _, list := range lists {
+			if list.GroupVersion == groupVersion {
+				return nil
+			}
+		}
+		return errors.New("discovery does not list it")
+	})
+}
+
+// aggregate points an API at a local port. The certificate names <name>.<namespace>.svc.
+func (c *Cluster) aggregate(ctx context.Context, group, version, namespace, name string, port int) error {
+	return c.Apply(ctx, fmt.Sprintf(`
+apiVersion: v1
+kind: Service
+metadata: {namespace: %[3]s, name: %[4]s}
+spec: {type: ExternalName, externalName: localhost}
+---
+apiVersion: apiregistration.k8s.io/v1
+kind: APIService
+metadata: {name: %[2]s.%[1]s}
+spec: {group: %[1]s, version: %[2]s, groupPriorityMinimum: 100, versionPriority: 100, service: {namespace: %[3]s, name: %[4]s, port: %[5]d}, caBundle: %[6]s}
+`, group, version, namespace, name, port, base64.StdEncoding.EncodeToString(c.ca.PEM)))
+}
+
+func (c *Cluster) startControllerManager(ctx context.Context) error {
+	fmt.Fprintln(c.Progress, "Starting kube-controller-manager")
+	kubeconfig := c.path("pki", "controller-manager.kubeconfig")
+	if err := writeKubeconfig(c.User("system:kube-controller-manager"), kubeconfig); err != nil {
+		return err
+	}
+	p, err := c.spawn("kube-controller-manager", c.Bin("kube-controller-manager"), nil,
+		"--kubeconfig="+kubeconfig, "--leader-elect=false", "--secure-port=0", "--kube-api-qps=500", "--kube-api-burst=500",
+		// So that the HPA calls under its usual identity.
+		"--use-service-account-credentials",
+		"--horizontal-pod-autoscaler-sync-period=1s", "--horizontal-pod-autoscaler-downscale-stabilization=1s")
+	if err != nil {
+		return err
+	}
+	return await(ctx, "kube-controller-manager", p, func() error {
+		_, err := c.Kube.CoreV1().ServiceAccounts(metav1.NamespaceDefault).Get(ctx, "default", metav1.GetOptions{})
+		return err
+	})
+}

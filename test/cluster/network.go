@@ -1,0 +1,97 @@
+package cluster
+
+import (
+	"context"
+	"crypto/tls"
+	"io"
+	"log"
+	"net"
+	"net/http"
+	"net/http/httputil"
+	"net/url"
+	"sync/atomic"
+	"time"
+
+	"k8s.io/client-go/rest"
+)
+
+// startBalancer does what a Service does: each new connection goes to the next ready replica.
+func (c *Cluster) startBalancer() error {
+	listener, err := listen(c.servicePort)
+	if err != nil {
+		return err
+	}
+	c.closers = append(c.closers, listener)
+	var turn atomic.Uint32
+	relay := func(client net.Conn) {
+		defer client.Close()
+		first := int(turn.Add(1))
+		for i := range c.Replicas {
+			r := c.Replicas[(first+i)%len(c.Replicas)]
+			if r.Ready(context.Background()) != nil {
+				continue
+			}
+			if server, err := new(net.Dialer).DialContext(context.Background(), "tcp", address(r.port)); err == nil {
+				go func() {
+					_, _ = io.Copy(server, client)
+					server.Close()
+				}()
+				_, _ = io.Copy(client, server)
+				return
+			}
+		}
+	}
+	go func() {
+		for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
+			go relay(client)
+		}
+	}()
+	return nil
+}
+
+// serve serves until the cluster stops, with TLS if there is a name for the certificate.
+func (c *Cluster) serve(name string, handler http.Handler) (port int, err error) {
+	port = freePort()
+	listener, err := listen(port)
+	if err != nil {
+		return 0, err
+	}
+	server := &http.Server{Handler: handler, ReadHeaderTimeout: time.Minute, ErrorLog: log.New(io.Discard, "", 0)}
+	c.closers = append(c.closers, server)
+	if name == "" {
+		go func() { _ = server.Serve(listener) }()
+		return port, nil
+	}
+	pair := c.ca.Issue(name)
+	server.TLSConfig = &tls.Config{Certificates: []tls.Certificate{must(tls.X509KeyPair(pair.Cert, pair.Key))}}
+	go func() { _ = server.ServeTLS(listener, "", "") }()
+	return port, nil
+}
+
+// Interceptor stands between a replica and kube-apiserver, to watch calls or to spoil them.
+type Interceptor func(w http.ResponseWriter, r *http.Request, apiserver http.Handler)
+
+// Intercept sets the replica's Interceptor, or clears it. It needs Options.Intercept.
+func (r *Replica) Intercept(f Interceptor) { r.interceptor.Store(&f) }
+
+func (r *Replica) startProxy() error {
+	c := r.cluster
+	transport, err := rest.TransportFor(rest.AnonymousClientConfig(c.Admin))
+	if err != nil {
+		return err
+	}
+	target := must(url.Parse(c.Admin.Host))
+	proxy := &httputil.ReverseProxy{
+		Rewrite:   func(req *httputil.ProxyRequest) { req.SetURL(target) },
+		Transport: transport, ErrorLog: log.New(io.Discard, "", 0),
+	}
+	port, err := c.serve("proxy", http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+		if f := r.interceptor.Load(); f != nil && *f != nil {
+			(*f)(w, req, proxy)
+		} else {
+			proxy.ServeHTTP(w, req)
+		}
+	}))
+	r.proxyURL = "https://" + address(port)
+	return err
+}

@@ -1,0 +1,143 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// Namespace is where Plimsoll is installed.
+const Namespace = "plimsoll-system"
+
+// localValues shortens what is only there to wait for a real cluster.
+const localValues = `
+service: {port: %d}
+shutdownDelaySeconds: 1
+`
+
+func (c *Cluster) startPlimsoll(ctx context.Context) error {
+	fmt.Fprintln(c.Progress, "Installing Plimsoll")
+	for i := range 2 {
+		r := &Replica{cluster: c, name: fmt.Sprint("plimsoll-", i), port: freePort()}
+		if c.Intercept {
+			if err := r.startProxy(); err != nil {
+				return err
+			}
+		}
+		c.Replicas = append(c.Replicas, r)
+	}
+	if err := c.startBalancer(); err != nil {
+		return err
+	}
+	if err := c.Install(ctx); err != nil {
+		return err
+	}
+	return c.StartReplicas(ctx)
+}
+
+// Install installs or upgrades Plimsoll, with values on top of the cluster's own. It leaves
+// the replicas as they are.
+func (c *Cluster) Install(ctx context.Context, values ...string) error {
+	namespace, err := os.ReadFile(filepath.Join(Root(), "artifacts", "manifest", "namespace.yaml"))
+	if err != nil {
+		return err
+	}
+	if err := c.Apply(ctx, string(namespace)); err != nil {
+		return err
+	}
+	if c.PlainManifest {
+		err = c.applyManifest(ctx)
+	} else {
+		err = c.helmInstall(ctx, values)
+	}
+	if err != nil {
+		return err
+	}
+	// With no pods, this is how the Service comes to lead to the balancer.
+	_, err = c.Kube.CoreV1().Services(Namespace).Patch(ctx, "plimsoll", types.MergePatchType,
+		[]byte(`{"spec": {"type": "ExternalName", "externalName": "localhost"}}`), metav1.PatchOptions{})
+	return err
+}
+
+func (c *Cluster) applyManifest(ctx context.Context) error {
+	manifest, err := c.Run(ctx, "", "kubectl", "kustomize", "artifacts/manifest")
+	if err != nil {
+		return err
+	}
+	return c.Apply(ctx, strings.ReplaceAll(manifest, "port: 443", fmt.Sprint("port: ", c.servicePort)))
+}
+
+func (c *Cluster) helmInstall(ctx context.Context, values []string) error {
+	args := []string{"upgrade", "--install", "plimsoll", "artifacts/chart", "--namespace", Namespace}
+	for i, document := range slices.Concat([]string{fmt.Sprintf(localValues, c.servicePort)}, c.Values, values) {
+		file := c.path(fmt.Sprintf("values-%d.yaml", i))
+		if err := os.WriteFile(file, []byte(document), 0o600); err != nil {
+			return err
+		}
+		args = append(args, "--values", file)
+	}
+	_, err := c.Run(ctx, "", "helm", args...)
+	return err
+}
+
+// StartReplicas starts those that are not running, and waits until Scalers are served.
+func (c *Cluster) StartReplicas(ctx context.Context) error {
+	errs := make([]error, len(c.Replicas))
+	var wg sync.WaitGroup
+	for i, r := range c.Replicas {
+		wg.Go(func() { errs[i] = r.Start(ctx) })
+	}
+	wg.Wait()
+	if err := errors.Join(errs...); err != nil {
+		return err
+	}
+	const path = "/apis/apiregistration.k8s.io/v1/apiservices/v1alpha1.autoscaling.plimsoll.io"
+	if c.get(ctx, "/apis/autoscaling.plimsoll.io/v1alpha1") != nil {
+		// A real Service's endpoints would change, which makes kube-apiserver look again at once.
+		nudge := fmt.Appendf(nil, `{"metadata": {"annotations": {"replicas": "%d"}}}`, c.Replicas[0].PID())
+		if err := c.Kube.Discovery().RESTClient().Patch(types.MergePatchType).AbsPath(path).Body(nudge).Do(ctx).Error(); err != nil {
+			return err
+		}
+	}
+	return c.awaitGroup(ctx, "autoscaling.plimsoll.io/v1alpha1", c.Replicas[0].Process)
+}
+
+// KillReplicas ends all replicas at once.
+func (c *Cluster) KillReplicas() {
+	for _, r := range c.Replicas {
+		r.Kill()
+	}
+}
+
+// Roll restarts the replicas one after the other.
+func (c *Cluster) Roll(ctx context.Context) error {
+	for _, r := range c.Replicas {
+		r.Stop()
+		if err := r.Start(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Leader returns the replica that runs the controllers.
+func (c *Cluster) Leader(ctx context.Context) (leader *Replica, err error) {
+	err = await(ctx, "a leader", nil, func() error {
+		for _, r := range c.Replicas {
+			if n, _ := r.Metric(ctx, "leader_election_master_status", nil); n == 1 {
+				leader = r
+				return nil
+			}
+		}
+		return errors.New("no replica leads")
+	})
+	return leader, err
+}
