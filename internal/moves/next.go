@@ -124,11 +124,13 @@ func mayBeStopped(view *bounds.View, group string) bool {
 }
 
 // restoration lists the groups whose earlier count is to be used up now. It happens once, so
-// it waits while another role's stop or an unknown limit would clamp it away.
+// it waits while another role's stop or an unknown limit would clamp it away, and while a
+// write in flight could still undo it.
 func restoration(role *bounds.Role, view *bounds.View) (due []string, goal constraints.Goal) {
 	goal = constraints.Goal{Aim: constraints.AimRestore, Earlier: map[string]int32{}}
 	for _, e := range role.Ledger.Earlier {
-		if e.Stop == "" || role.Group(e.Name) == nil || mayBeStopped(view, e.Name) ||
+		w := role.Group(e.Name)
+		if e.Stop == "" || w == nil || len(role.Reserved(w)) > 0 || mayBeStopped(view, e.Name) ||
 			view.State().Decide(e.Name, constraints.Unlimited).Cause.Reason == constraints.ReasonBoundsUnknown {
 			continue
 		}

@@ -87,11 +87,11 @@ func Reserved(view *bounds.View) (reserved []*workloads.Workload) {
 // prepare makes the entries in a role's ledger that must be there before a group is written:
 // the reservation, and for a stop the count to come back to.
 func (s *Service) prepare(ctx context.Context, role *bounds.Role, w *workloads.Workload, replicas int32) (reserved bool, err error) {
-	several, stopping := len(role.Workloads) > 1, role.Stopped && replicas == 0
-	if earlier := role.Ledger.EarlierCount(w.Name); earlier != nil && earlier.Stop == role.Stop {
-		stopping = false
-	}
-	if !several && !stopping && len(role.Ledger.Groups) == 0 {
+	// A stop reserves even for one group. Otherwise its 0 could land after the resume, when
+	// the earlier count has been used up.
+	stopping := role.Stopped && replicas == 0
+	reserved = stopping || len(role.Workloads) > 1
+	if !reserved && len(role.Ledger.Groups) == 0 {
 		return false, nil
 	}
 	ledger := role.Ledger.DeepCopy()
@@ -99,7 +99,7 @@ func (s *Service) prepare(ctx context.Context, role *bounds.Role, w *workloads.W
 		ledger.RememberStop(w.Name, w.Replicas, role.Stop)
 	}
 	ledger.Groups = nil
-	if several {
+	if reserved {
 		for _, g := range role.Workloads {
 			ledger.Groups = append(ledger.Groups, records.LedgerGroup{
 				Name: g.Name, UID: g.UID, ResourceVersion: g.ResourceVersion, Reserved: slices.Clone(role.Reserved(g)),
@@ -115,7 +115,7 @@ func (s *Service) prepare(ctx context.Context, role *bounds.Role, w *workloads.W
 		return false, fmt.Errorf("writing the ledger of role %s: %w", role.Name, err)
 	}
 	role.Ledger = ledger
-	return several, nil
+	return reserved, nil
 }
 
 // withdraw takes out reservations whose write is known never to happen. If that fails too,
