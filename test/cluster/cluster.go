@@ -54,6 +54,8 @@ type Cluster struct {
 	Kubeconfig string
 	Kube       kubernetes.Interface
 	Replicas   []*Replica
+	// EtcdURL leads to what kube-apiserver stores.
+	EtcdURL string
 	// DialURL serves the dial to KEDA's metrics-api trigger.
 	DialURL string
 

@@ -14,6 +14,7 @@ import (
 func (c *Cluster) startControlPlane(ctx context.Context) error {
 	fmt.Fprintln(c.Progress, "Starting etcd and kube-apiserver")
 	etcd, peer, port := "http://"+address(freePort()), "http://"+address(freePort()), freePort()
+	c.EtcdURL = etcd
 	_, err := c.spawn("etcd", c.Bin("etcd"), nil, "--data-dir="+c.path("etcd"), "--unsafe-no-fsync", "--log-level=warn",
 		"--listen-client-urls="+etcd, "--advertise-client-urls="+etcd,
 		"--listen-peer-urls="+peer, "--initial-advertise-peer-urls="+peer, "--initial-cluster=default="+peer)

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 )
@@ -108,6 +109,20 @@ func (c *Cluster) StartReplicas(ctx context.Context) error {
 		}
 	}
 	return c.awaitGroup(ctx, "autoscaling.plimsoll.io/v1alpha1", c.Replicas[0].Process)
+}
+
+// Secret returns the Secret with the certificate that the installed Deployment uses.
+func (c *Cluster) Secret(ctx context.Context) (*corev1.Secret, error) {
+	deployment, err := c.Kube.AppsV1().Deployments(Namespace).Get(ctx, "plimsoll", metav1.GetOptions{})
+	if err != nil {
+		return nil, err
+	}
+	for _, arg := range deployment.Spec.Template.Spec.Containers[0].Args {
+		if name, ok := strings.CutPrefix(arg, "--cert-secret="); ok {
+			return c.Kube.CoreV1().Secrets(Namespace).Get(ctx, name, metav1.GetOptions{})
+		}
+	}
+	return nil, errors.New("the Deployment has no --cert-secret")
 }
 
 // KillReplicas ends all replicas at once.

@@ -81,7 +81,7 @@ func (r *Replica) Start(ctx context.Context) error {
 
 // Direct returns credentials that reach this replica without passing kube-apiserver.
 func (r *Replica) Direct(ctx context.Context, as *rest.Config) (*rest.Config, error) {
-	secret, err := r.cluster.Kube.CoreV1().Secrets(Namespace).Get(ctx, "plimsoll-tls", metav1.GetOptions{})
+	secret, err := r.cluster.Secret(ctx)
 	if err != nil {
 		return nil, err
 	}

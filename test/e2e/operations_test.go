@@ -1,0 +1,253 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"context"
+	"crypto/tls"
+	"fmt"
+	"net"
+	"net/http"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/rest"
+
+	plimsoll "github.com/plimsoll-io/plimsoll/pkg/apis/plimsoll/v1alpha1"
+	"github.com/plimsoll-io/plimsoll/test/cluster"
+	"github.com/plimsoll-io/plimsoll/test/scaleclient"
+)
+
+// restart kills and starts both replicas, and spares them waiting for the old Lease.
+func (s space) restart() {
+	s.Helper()
+	// It is called from clean-ups too, when the test's own context has ended.
+	ctx := context.Background()
+	env.KillReplicas()
+	_ = env.Kube.CoordinationV1().Leases(cluster.Namespace).Delete(ctx, "plimsoll", metav1.DeleteOptions{})
+	s.check(env.StartReplicas(ctx))
+}
+
+// reconfigure upgrades the chart with some values until the test ends.
+func (s space) reconfigure(values string) {
+	s.Helper()
+	s.Cleanup(func() {
+		s.check(env.Install(context.Background()))
+		s.restart()
+	})
+	s.check(env.Install(s.Context(), values))
+	s.restart()
+}
+
+func rawGet(t *testing.T, config *rest.Config, path string) string {
+	body, _ := discovery.NewDiscoveryClientForConfigOrDie(config).RESTClient().Get().AbsPath(path).DoRaw(t.Context())
+	return string(body)
+}
+
+func (s space) secret() *corev1.Secret {
+	secret, err := env.Secret(s.Context())
+	s.check(err)
+	return secret
+}
+
+// steadily scales the group a through kube-apiserver while something happens. No request may fail.
+func (s space) steadily(happen func()) {
+	s.Helper()
+	var done atomic.Bool
+	var wg sync.WaitGroup
+	var requests int32
+	wg.Go(func() {
+		for ; !done.Load() && requests < 100_000; requests++ {
+			if answer := s.scaler("a").Set(s.Context(), 1+requests%2); answer.Err != nil {
+				s.Errorf("request %d failed with %d: %v", requests, answer.Code, answer.Err)
+				return
+			}
+		}
+	})
+	defer func() {
+		done.Store(true)
+		wg.Wait()
+		s.Log(requests, "requests")
+	}()
+	happen()
+}
+
+func TestRollingRestartFailsNoRequest(t *testing.T) {
+	s := alone(t)
+	s.groups(1)
+	s.role("floor: 1")
+	s.steadily(func() { s.check(env.Roll(t.Context())) })
+}
+
+func TestRotationFailsNoRequest(t *testing.T) {
+	s := alone(t)
+	s.groups(1)
+	s.role("floor: 1")
+	served := func(r *cluster.Replica) string {
+		config, err := r.Direct(t.Context(), env.Admin)
+		s.check(err)
+		settings, err := rest.TLSConfigFor(config)
+		s.check(err)
+		conn, err := (&tls.Dialer{Config: settings}).DialContext(t.Context(), "tcp", strings.TrimPrefix(config.Host, "https://"))
+		s.check(err)
+		defer conn.Close()
+		return string(conn.(*tls.Conn).ConnectionState().PeerCertificates[0].Raw)
+	}
+	before, old := s.secret(), served(env.Replicas[0])
+	s.steadily(func() {
+		// A certificate that is gone is renewed like one that is about to expire.
+		s.patch(before.DeepCopy(), "data: {tls.crt: null}")
+		for _, r := range env.Replicas {
+			s.eventually(func() error { return differ(false, served(r) == old) })
+		}
+	})
+	s.equal(before.Data["ca.crt"], s.secret().Data["ca.crt"])
+	s.equal("", s.kubectl("get apiservice v1alpha1.autoscaling.plimsoll.io -o jsonpath={.spec.insecureSkipTLSVerify}"))
+}
+
+func TestOutageAndRestart(t *testing.T) {
+	s, closed := alone(t), alone(t)
+	s.groups(1, 1)
+	s.role("floor: 5, hardLimit: 6")
+	s.temporary("%s", hpa("h", onScaler("a"), 1, 9))
+	s.awaitEvent("ScalingRole/r", "RangeOutsideBounds")
+	s.awaitEvent("ScalingRole/r", "OutOfBounds")
+	closed.groups(1)
+	s.check(env.Install(t.Context(), "guard: {failClosedNamespaces: ["+closed.ns+"]}"))
+	t.Cleanup(func() { s.check(env.Install(context.Background())) })
+	s.awaitRole("r", func(status plimsoll.ScalingRoleStatus) error { return differ(2, len(status.Groups)) })
+	closed.eventually(func() error { _, err := closed.try("", "scale", "sts/a", "--replicas=2"); return err })
+
+	env.KillReplicas()
+	s.dial(4)
+	s.awaitEvent("HorizontalPodAutoscaler/h", "FailedGetScale")
+	s.hasCounts(1, 1)
+	s.kubectl("delete configmap dial")
+	s.kubectl("scale sts/b --replicas=0")
+	closed.refused("scale sts/a --replicas=3", "failed calling webhook")
+	closed.kubectl("set image sts/a main=v2")
+	s.kubectl("create role author --verb=create --resource=scalingroles.plimsoll.io")
+	s.kubectl("create rolebinding author --role=author --user=author")
+	s.eventually(func() error {
+		out, _ := s.try(roleManifest("other", ""), "create", "--as=author", "-f", "-")
+		return mentions(out, "needs update on statefulsets/scale")
+	})
+
+	// A replica that cannot fill a cache is alive, but not ready.
+	blocked, r := make(chan struct{}), env.Replicas[0]
+	r.Intercept(func(w http.ResponseWriter, req *http.Request, apiserver http.Handler) {
+		if req.URL.Path == "/apis/apps/v1/statefulsets" {
+			<-blocked
+		}
+		route(w, req, apiserver)
+	})
+	s.check(r.Launch(t.Context()))
+	s.eventually(func() error { return mentions(fmt.Sprint(r.Ready(t.Context())), "[-]caches failed") })
+	s.eventually(func() error {
+		return differ(http.StatusServiceUnavailable, s.throughEach(asEditor)[0].Scaler(s.ns, "a").Get(t.Context()).Code)
+	})
+	close(blocked)
+	r.Intercept(route)
+
+	calls := s.calls()
+	s.restart()
+	s.awaitRole("r", func(status plimsoll.ScalingRoleStatus) error { return differ(int64(1), status.Replicas) })
+	s.hasCounts(1, 0)
+	s.equal(0, calls("write", "/statefulsets/"))
+	s.equal(0, calls("/events"))
+}
+
+func TestOtherSettings(t *testing.T) {
+	s := alone(t)
+	s.groups(3)
+	s.role("floor: 3, hardLimitExpression: 'cluster.singleNode ? 7 : 9'")
+	ca := s.secret().Data["ca.crt"]
+	s.reconfigure(fmt.Sprintf(`{maxReplicas: 2, topology: single-node, guard: {enabled: false},
+		env: [{name: OTEL_EXPORTER_OTLP_ENDPOINT, value: %q}, {name: OTEL_EXPORTER_OTLP_PROTOCOL, value: grpc}]}`, spans.GRPC))
+	s.equal(ca, s.secret().Data["ca.crt"])
+	s.hasCounts(3)
+
+	s.grants("a", 5, 3, "--max-replicas")
+	s.equal("ClusterLimit", s.awaitSpan(s.awaitEvent("Scaler/a", "ScaleRefused"), "plimsoll.scale").Attributes["plimsoll.reason"])
+	s.awaitRole("r", func(status plimsoll.ScalingRoleStatus) error { return differ(int32(7), *status.Limit) })
+	s.contains(s.kubectl("plimsoll explain a --replicas 5"), "granted 3", "--max-replicas", "at most 7")
+	s.kubectl("scale sts/a --replicas=1")
+}
+
+func TestExistingSecretAndDeadCollector(t *testing.T) {
+	s := alone(t)
+	s.groups(3)
+	s.role("floor: 3")
+	// It takes connections and never answers.
+	collector, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
+	s.check(err)
+	defer collector.Close()
+
+	ca, own := cluster.NewAuthority("company"), space{t, cluster.Namespace}
+	issue := func() {
+		pair := ca.Issue("plimsoll." + cluster.Namespace + ".svc")
+		own.temporary("{apiVersion: v1, kind: Secret, metadata: {name: company-tls}, stringData: {tls.crt: %q, tls.key: %q, ca.crt: %q}}", pair.Cert, pair.Key, ca.PEM)
+	}
+	issue()
+	// The CA that Plimsoll injected is another field manager's, so the switch goes by way of an uninstall.
+	reinstall := func(values ...string) {
+		_, err := env.Run(context.Background(), "", "helm", "uninstall", "plimsoll", "-n", cluster.Namespace)
+		s.check(err)
+		env.KillReplicas()
+		s.check(env.Install(context.Background(), values...))
+		s.restart()
+	}
+	t.Cleanup(func() { reinstall() })
+	reinstall(fmt.Sprintf(`{certificates: {source: secret, secretName: company-tls, caBundle: %q},
+		env: [{name: OTEL_EXPORTER_OTLP_ENDPOINT, value: "http://%s"}, {name: OTEL_BSP_MAX_QUEUE_SIZE, value: "4"}]}`, ca.PEM, collector.Addr()))
+	for i := range 50 {
+		if i == 25 {
+			issue()
+		}
+		s.grants("a", 1, 3)
+	}
+	s.awaitEvent("Scaler/a", "ScaleRefused")
+	s.eventually(func() error {
+		return mentions(fmt.Sprint(scaleclient.New(asEditor).StatefulSet(s.ns, "a").Set(t.Context(), 1).Err), "floor of 3")
+	})
+}
+
+func TestUninstall(t *testing.T) {
+	s, doomed := alone(t), alone(t)
+	s.groups(4, 4)
+	s.role("floor: 3")
+	s.namedRole("halt", "workloads: {name: b}, stopped: true")
+	s.awaitCounts(4, 0)
+	s.temporary("%s", hpa("h", onScaler("a"), 1, 5))
+	doomed.groups(1, 1)
+	doomed.role("floor: 1")
+	doomed.grants("a", 2, 2)
+
+	s.contains(s.kubectl("plimsoll adopt --all --revert"), "now targets StatefulSet a")
+	_, err := env.Run(t.Context(), "", "helm", "uninstall", "plimsoll", "-n", cluster.Namespace)
+	s.check(err)
+	env.KillReplicas()
+	t.Cleanup(func() {
+		s.check(env.Install(context.Background()))
+		s.check(env.StartReplicas(context.Background()))
+	})
+	s.equal("", s.kubectl("get apiservices,mutatingwebhookconfigurations,validatingwebhookconfigurations,validatingadmissionpolicies,clusterroles "+
+		"-l app.kubernetes.io/name=plimsoll -o name"))
+	doomed.deleteNamespace()
+	s.hasCounts(4, 0)
+
+	out, err := s.try(roleManifest("planned", "workloads: {name: a}, floor: 5"), "plimsoll", "lint", "--live", "-f", "-")
+	s.contains(fmt.Sprint(err), "exit status 1")
+	s.contains(out, "cluster: StatefulSet "+s.ns+"/a: spec.replicas: role planned has a floor of 5, but the count is 4", "BypassesScaler")
+
+	// Roles and records have outlived the release.
+	s.check(env.Install(t.Context()))
+	s.restart()
+	s.namedRole("halt", "workloads: {name: b}")
+	s.awaitCounts(4, 4)
+}
