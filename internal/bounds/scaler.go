@@ -113,6 +113,11 @@ func (s *Scaler) Holds(record *records.ScalerRecord) bool {
 		(record.PerRole || record.TargetRefs[0].UID == s.Groups[0].UID)
 }
 
+// LosesTo reports whether the Scaler that has this one's name, if any, is another.
+func (s *Scaler) LosesTo(holder *Scaler) bool {
+	return holder != nil && (holder.PerRole != s.PerRole || holder.Groups[0].Kind.GroupKind() != s.Groups[0].Kind.GroupKind())
+}
+
 // Counts adds up the groups' desired and observed counts.
 func (s *Scaler) Counts() (desired, observed int32) {
 	var d, o int64

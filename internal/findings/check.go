@@ -26,8 +26,6 @@ type Finding struct {
 	Autoscalers []*Autoscaler
 	// Roles are the roles that it concerns.
 	Roles []*bounds.Role
-	// Scaler is the Scaler that is bypassed.
-	Scaler *bounds.Scaler
 }
 
 // Checker checks the autoscalers of one namespace.
@@ -35,17 +33,15 @@ type Checker struct {
 	Resolver  *bounds.Resolver
 	Inventory *inventory.Inventory
 	Index     *Index
-	// Record says who has a Scaler's name now. It is nil where no Scaler exists yet.
+	// Record says who has a Scaler's name now. It gives nil if nobody does.
 	Record func(ctx context.Context, namespace, name string) (*records.ScalerRecord, error)
 }
 
 // Scaler returns the Scaler of a name, or nil.
-func (c Checker) Scaler(ctx context.Context, namespace, name string) (scaler *bounds.Scaler, err error) {
-	var record *records.ScalerRecord
-	if c.Record != nil {
-		if record, err = c.Record(ctx, namespace, name); err != nil {
-			return nil, err
-		}
+func (c Checker) Scaler(ctx context.Context, namespace, name string) (*bounds.Scaler, error) {
+	record, err := c.Record(ctx, namespace, name)
+	if err != nil {
+		return nil, err
 	}
 	return c.Resolver.Provided(ctx, namespace, name, c.Inventory.Named(namespace, name), record)
 }
@@ -134,10 +130,8 @@ func (c Checker) checkOnWorkload(ctx context.Context, a *Autoscaler, w *workload
 		found = append(found, forbidden(a, view, w))
 	} else {
 		if len(scalers) > 0 {
-			f := newFinding(plimsoll.FindingBypassesScaler, a, view, []*workloads.Workload{w}, targetField,
-				fmt.Sprintf("%s targets %s %s and so bypasses its Scaler.", a, w.Kind.Kind, w.Name), retarget(scalers[0]))
-			f.Scaler = scalers[0]
-			found = append(found, f)
+			found = append(found, newFinding(plimsoll.FindingBypassesScaler, a, view, []*workloads.Workload{w}, targetField,
+				fmt.Sprintf("%s targets %s %s and so bypasses its Scaler.", a, w.Kind.Kind, w.Name), retarget(scalers[0])))
 		}
 		found = append(found, outsideBounds(a, view, w)...)
 	}

@@ -41,7 +41,7 @@ func (g *Guard) reviewWorkload(ctx context.Context, req *admissionv1.AdmissionRe
 	if w.workload == nil || w.requested < 0 || !w.create && w.requested == w.workload.Replicas {
 		return allow(), nil
 	}
-	source := proposal{Source: g.Host.Live(), workload: w.workload}
+	source := proposal{Source: g.Host.Live()}
 	for _, t := range g.Host.Templates(ctx) {
 		if role := templates.Pending(t, w.workload, g.Host.Namespace(ctx, req.Namespace).Labels, &g.Host.Inventory); role != nil {
 			source.pending = append(source.pending, role)
@@ -56,6 +56,9 @@ func (g *Guard) reviewWorkload(ctx context.Context, req *admissionv1.AdmissionRe
 	ctx, span := telemetry.StartTrace(ctx, "plimsoll.scale", attribute.String("k8s.namespace.name", req.Namespace),
 		attribute.String("plimsoll.workload.kind", kind.Kind), attribute.String("plimsoll.workload.name", w.workload.Name))
 	defer func() { telemetry.End(span, err) }()
+	if source.workload, err = g.Host.WithContent(ctx, w.workload); source.workload == nil {
+		return allow(), err
+	}
 	view, err := g.Host.Resolver(ctx, req.Namespace, source).Around(ctx, w.workload)
 	if err != nil {
 		return nil, err
@@ -104,10 +107,10 @@ func (g *Guard) read(ctx context.Context, req *admissionv1.AdmissionRequest, kin
 	if err := cmp.Or(json.Unmarshal(req.Object.Raw, &wanted), json.Unmarshal(req.OldObject.Raw, &old)); err != nil {
 		return w, err
 	}
-	// A Scale has no labels. The cache has them, unless it has yet to see the workload.
+	// A Scale has no labels. The cache has them, unless it has yet to see this version.
 	key := workloads.Key{Kind: kind.GroupKind(), Namespace: req.Namespace, Name: req.Name}
 	known := g.Host.Inventory.Workload(key)
-	if known == nil || known.UID != old.UID {
+	if known == nil || known.ResourceVersion != old.ResourceVersion {
 		if known, err = g.Host.Live().Workload(ctx, key); known == nil {
 			return w, err
 		}

@@ -10,7 +10,7 @@ import (
 	plimsoll "github.com/plimsoll-io/plimsoll/pkg/apis/plimsoll/v1alpha1"
 )
 
-// Cached returns a source that makes no call, and may be behind.
+// Cached returns a source that may be behind. It makes no call, but for WithContent.
 func (h *Host) Cached() bounds.Source {
 	return cached{bounds.Stored{Inventory: &h.Inventory}, h}
 }
@@ -33,7 +33,31 @@ func (c cached) Workloads(ctx context.Context, role *plimsoll.ScalingRole) ([]*w
 	if _, err := c.host.Kind(ctx, workloads.KindOf(role.Spec.Workloads)); err != nil {
 		return nil, err
 	}
-	return c.Stored.Workloads(ctx, role)
+	found, err := c.Stored.Workloads(ctx, role)
+	readsContent := role.Spec.Workloads.Match != "" || len(role.Spec.GroupRules) > 0 || role.Spec.ScalerMode == plimsoll.ScalerModePerRole
+	if err != nil || !readsContent {
+		return found, err
+	}
+	for i := range found {
+		if found[i], err = c.host.WithContent(ctx, found[i]); err != nil {
+			return nil, err
+		}
+	}
+	return present(found...), nil
+}
+
+// WithContent completes a workload that the cache took in before any role selected it. That
+// costs one read, since the cache keeps the content from then on. It gives nil if the workload is gone.
+func (h *Host) WithContent(ctx context.Context, w *workloads.Workload) (*workloads.Workload, error) {
+	if w.HasContent() {
+		return w, nil
+	}
+	read, err := h.Live().Workload(ctx, w.Key())
+	if read == nil {
+		return nil, err
+	}
+	h.Inventory.Advance(read, read)
+	return w.WithContentOf(read), nil
 }
 
 func (c cached) Owner(ctx context.Context, w *workloads.Workload) (map[string]any, error) {

@@ -74,14 +74,15 @@ func (c *contests) observe(before, after *workloads.Workload, now time.Time) {
 		return
 	}
 	earlier, ours := c.replaced[after.UID]
-	if slices.Contains(after.Managers, workloads.FieldManager) {
+	if slices.Contains(after.Managers, workloads.FieldManager) || anonymous(after) {
 		if !ours {
 			c.replaced[after.UID] = before.Replicas
 		}
 		return
 	}
 	delete(c.replaced, after.UID)
-	if ours && after.Replicas == earlier && len(after.Managers) > 0 {
+	// An autoscaler that wakes a workload may have written that 0 itself.
+	if ours && after.Replicas == earlier && len(after.Managers) > 0 && (!anonymous(before) || !after.Scaled) {
 		backoff := min(firstBackoff<<min(contest.PutBacks, 10), maxBackoff)
 		c.open[after.UID] = Contest{
 			Workload: after.Name, Manager: text.Line(after.Managers[0]), Replicas: earlier, PutBacks: contest.PutBacks + 1,
@@ -89,6 +90,10 @@ func (c *contests) observe(before, after *workloads.Workload, now time.Time) {
 		}
 	}
 }
+
+// anonymous reports whether a count may be Plimsoll's without bearing its name: a 0 that is
+// written through /scale has no manager.
+func anonymous(w *workloads.Workload) bool { return w.Replicas == 0 && len(w.Managers) == 0 }
 
 func (c *contests) forget(uid types.UID) {
 	c.mu.Lock()

@@ -229,7 +229,8 @@ func (h *Host) listWatch(kind *workloads.Kind, purpose purpose) (toolscache.List
 
 func (h *Host) workloadWatch(kind schema.GroupKind) *watch {
 	return h.ensure(watchKey{kind.WithVersion(""), asWorkload}, func(w *watch) {
-		w.transform = func(kind *workloads.Kind, obj runtime.Object) (any, error) { return kind.From(obj) }
+		registered := func(w *workloads.Workload) bool { return len(h.Inventory.RolesSelecting(w)) > 0 }
+		w.transform = func(kind *workloads.Kind, obj runtime.Object) (any, error) { return kind.Outline(obj, registered) }
 		w.handler = handler(h.workloadChanged)
 	})
 }

@@ -104,6 +104,11 @@ func planAdoptions(ctx context.Context, s *snapshot.Snapshot, o adoptOptions) (a
 			return nil, false, err
 		}
 		for _, scaler := range view.Scalers(role) {
+			if holder, err := checker.Scaler(ctx, object.Namespace, scaler.Name); err != nil {
+				return nil, false, err
+			} else if scaler.LosesTo(holder) {
+				continue
+			}
 			var reaching []*findings.Autoscaler
 			for _, w := range scaler.Groups {
 				more, err := checker.Reaching(ctx, view, w)

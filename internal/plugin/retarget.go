@@ -101,7 +101,8 @@ func share(ctx context.Context, c snapshot.Cluster, known *workloads.Workload) e
 	}
 	w, err := known.Kind.Parse(data)
 	if err == nil {
-		_, err = client.Patch(ctx, w.Name, types.ApplyYAMLPatchType, w.Claim(), metav1.PatchOptions{FieldManager: adoptManager}, "scale")
+		claim, force := w.Claim()
+		_, err = client.Patch(ctx, w.Name, types.ApplyYAMLPatchType, claim, metav1.PatchOptions{FieldManager: adoptManager, Force: &force}, "scale")
 	}
 	return err
 }

@@ -37,10 +37,6 @@ type claim struct {
 	record *records.ScalerRecord
 }
 
-func (c claim) taken() bool {
-	return c.holder != nil && (c.holder.PerRole != c.PerRole || c.holder.Groups[0].Kind.GroupKind() != c.Groups[0].Kind.GroupKind())
-}
-
 // answers reports whether the Scaler exists and knows of the role, which is how a replica
 // whose cache is behind comes to read the role.
 func (c claim) answers(role string) bool {
@@ -146,7 +142,7 @@ func (o observation) readiness() []metav1.Condition {
 		ready.Reason, ready.Message = plimsoll.ReasonAuditing, "What the bounds would refuse is only reported."
 	}
 	for _, c := range o.claims {
-		if c.taken() {
+		if c.LosesTo(c.holder) {
 			holder := c.holder.Groups[0].Kind.Kind
 			if c.holder.PerRole != nil {
 				holder = "PerRole role"

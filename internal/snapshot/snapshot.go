@@ -17,6 +17,7 @@ import (
 	"github.com/plimsoll-io/plimsoll/internal/inventory"
 	"github.com/plimsoll-io/plimsoll/internal/records"
 	"github.com/plimsoll-io/plimsoll/internal/workloads"
+	autoscaling "github.com/plimsoll-io/plimsoll/pkg/apis/autoscaling/v1alpha1"
 	plimsoll "github.com/plimsoll-io/plimsoll/pkg/apis/plimsoll/v1alpha1"
 )
 
@@ -57,7 +58,28 @@ func (s *Snapshot) Checker() findings.Checker {
 	resolver := &bounds.Resolver{
 		Source: source{bounds.Stored{Inventory: &s.Inventory}, s}, Now: s.Now, MaxReplicas: s.MaxReplicas,
 	}
-	return findings.Checker{Resolver: resolver, Inventory: &s.Inventory, Index: &s.Index}
+	return findings.Checker{Resolver: resolver, Inventory: &s.Inventory, Index: &s.Index, Record: s.record}
+}
+
+// record stands in for a Scaler's own, which users may not read. Of several that want the
+// name, the roles' status tells which has it.
+func (s *Snapshot) record(_ context.Context, namespace, name string) (*records.ScalerRecord, error) {
+	candidates := []*plimsoll.ScalingRole{s.Inventory.Role(namespace, name)}
+	for _, w := range s.Inventory.Named(namespace, name) {
+		candidates = append(candidates, s.Inventory.RolesSelecting(w)...)
+	}
+	for _, role := range candidates {
+		if role == nil || !slices.ContainsFunc(role.Status.Groups, func(g plimsoll.GroupStatus) bool { return g.Scaler == name }) {
+			continue
+		}
+		kind := workloads.KindOf(role.Spec.Workloads)
+		target := autoscaling.TargetReference{APIVersion: kind.Group + "/", Kind: kind.Kind}
+		if w := s.Inventory.Workload(workloads.Key{Kind: kind, Namespace: namespace, Name: name}); w != nil {
+			target.UID = w.UID
+		}
+		return &records.ScalerRecord{PerRole: role.Spec.ScalerMode == plimsoll.ScalerModePerRole, TargetRefs: []autoscaling.TargetReference{target}}, nil
+	}
+	return nil, nil
 }
 
 type source struct {

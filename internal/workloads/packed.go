@@ -15,9 +15,8 @@ import (
 	autoscaling "github.com/plimsoll-io/plimsoll/pkg/apis/autoscaling/v1alpha1"
 )
 
-// Every workload of a watched kind is held in memory, but only expressions and KEDA look
-// past its counts and labels. So the rest is kept encoded and compressed, at about a tenth
-// of its size as a Go value.
+// Only expressions and KEDA look past a workload's counts and labels. So the rest, its
+// content, is kept encoded and compressed, and not at all while no role selects it.
 
 var packers = sync.Pool{New: func() any {
 	w, _ := flate.NewWriter(nil, flate.BestSpeed) // fails only for an invalid level
@@ -34,9 +33,19 @@ func pack(data []byte) ([]byte, error) {
 	return bytes.Clone(buf.Bytes()), err
 }
 
+// HasContent reports whether Object and Template can answer.
+func (w *Workload) HasContent() bool { return w.packed != nil }
+
+// WithContentOf returns the workload with the content of another reading of it.
+func (w *Workload) WithContentOf(other *Workload) *Workload {
+	whole := *w
+	whole.packed = other.packed
+	return &whole
+}
+
 // Object returns the whole workload, less its managedFields.
 func (w *Workload) Object() (map[string]any, error) {
-	if w.packed == nil {
+	if !w.HasContent() {
 		return nil, fmt.Errorf("the content of %s %s is not known", w.Kind.Kind, w.Name)
 	}
 	data, err := io.ReadAll(flate.NewReader(bytes.NewReader(w.packed)))

@@ -30,6 +30,8 @@ type Workload struct {
 	Selector string
 	// Managers are the field managers that own the desired count.
 	Managers []string
+	// Scaled is set if one of them wrote it through /scale.
+	Scaled bool
 
 	packed []byte
 }
@@ -62,10 +64,11 @@ func (w *Workload) Written(replicas int32, resourceVersion string) *Workload {
 }
 
 // Claim is a server-side apply for /scale that shares ownership of the count and cannot
-// change it. It is spelt out because a Scale of 0 would marshal without the field.
-func (w *Workload) Claim() []byte {
+// change it. It is spelt out because a Scale of 0 would marshal without the field. For the
+// same reason kube-apiserver takes a 0 for a change, and wants it forced.
+func (w *Workload) Claim() (patch []byte, force bool) {
 	return fmt.Appendf(nil, `{"apiVersion":"autoscaling/v1","kind":"Scale","metadata":{"name":%q,"resourceVersion":%q},"spec":{"replicas":%d}}`,
-		w.Name, w.ResourceVersion, w.Replicas)
+		w.Name, w.ResourceVersion, w.Replicas), w.Replicas == 0
 }
 
 // Older reports whether one resourceVersion is known to precede another of the same resource.
@@ -88,6 +91,11 @@ func (k *Kind) Parse(data []byte) (*Workload, error) {
 
 // From makes a Workload of a typed or unstructured object, which it uses up.
 func (k *Kind) From(obj runtime.Object) (*Workload, error) {
+	return k.Outline(obj, func(*Workload) bool { return true })
+}
+
+// Outline is From, but keeps the object's content only if that is wanted.
+func (k *Kind) Outline(obj runtime.Object, wanted func(*Workload) bool) (*Workload, error) {
 	w := &Workload{Kind: k}
 	var encode func() ([]byte, error)
 	switch obj := obj.(type) {
@@ -105,6 +113,9 @@ func (k *Kind) From(obj runtime.Object) (*Workload, error) {
 		encode = obj.MarshalJSON
 	default:
 		return nil, fmt.Errorf("a %T is not a workload", obj)
+	}
+	if !wanted(w) {
+		return w, nil
 	}
 	data, err := encode()
 	if err != nil {
@@ -128,7 +139,7 @@ func (w *Workload) takeMeta(obj metav1.Object) {
 	for _, entry := range obj.GetManagedFields() {
 		if entry.Subresource != "status" && entry.FieldsV1 != nil && bytes.Contains(entry.FieldsV1.GetRawBytes(), field) &&
 			!slices.Contains(w.Managers, entry.Manager) {
-			w.Managers = append(w.Managers, entry.Manager)
+			w.Managers, w.Scaled = append(w.Managers, entry.Manager), w.Scaled || entry.Subresource == "scale"
 		}
 	}
 	obj.SetManagedFields(nil)

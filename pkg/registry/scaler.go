@@ -90,6 +90,9 @@ func (s *scalerStorage) template(ctx context.Context, record *records.ScalerReco
 	if decision != authorizer.DecisionAllow {
 		return nil, err
 	}
+	if w, err = s.host.WithContent(ctx, w); w == nil {
+		return nil, err
+	}
 	return w.Template()
 }
 
