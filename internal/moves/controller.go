@@ -5,6 +5,7 @@ package moves
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"go.opentelemetry.io/otel/attribute"
@@ -38,7 +39,7 @@ type controller struct {
 	host     *host.Host
 	service  *scale.Service
 	recorder *events.Recorder
-	// failed holds the roles, by UID and generation, that are pausing after a failure.
+	// failed holds the groups, with their role's UID and generation, that are pausing after a failure.
 	failed *cache.Expiring
 	// reserved holds when each open reservation was first seen.
 	reserved *cache.Expiring
@@ -81,17 +82,17 @@ func (c controller) reconcile(ctx context.Context, key types.NamespacedName) (re
 		return reconcile.Result{}, err
 	}
 	wait = bounds.Sooner(wait, resolver.NextChange(view))
-	m := next(role, view, resolver.Now)
-	if pause := c.pause(role, m); m.idle() || pause > 0 {
+	m, pause := c.unpaused(role, next(role, view, resolver.Now))
+	if m.idle() {
 		return reconcile.Result{RequeueAfter: bounds.Sooner(wait, pause)}, nil
 	}
 
 	if resolver, role, view, err = c.evaluate(ctx, key, c.host.Live()); role == nil {
 		return reconcile.Result{}, err
 	}
-	if m = next(role, view, resolver.Now); m.ledger != nil {
+	if m, _ = c.unpaused(role, next(role, view, resolver.Now)); m.ledger != nil {
 		err = host.Settled(c.host.SaveLedger(ctx, m.ledger))
-	} else if c.pause(role, m) == 0 {
+	} else {
 		c.take(ctx, role, view, m)
 	}
 	if err != nil {
@@ -113,24 +114,29 @@ func (c controller) evaluate(ctx context.Context, key types.NamespacedName, sour
 	return resolver, role, view, nil
 }
 
-func attempt(role *bounds.Role) string {
-	return fmt.Sprint(role.Object.UID, "/", role.Object.Generation)
+func attempt(role *bounds.Role, group string) string {
+	return fmt.Sprint(role.Object.UID, "/", role.Object.Generation, "/", group)
 }
 
-// pause is how long to leave a move undone, after a failure or for another field manager.
-func (c controller) pause(role *bounds.Role, m move) time.Duration {
-	if until, failed := c.failed.Get(attempt(role)); failed && len(m.steps) > 0 {
-		return max(time.Until(until.(time.Time)), afterStale)
-	}
-	for _, step := range m.steps {
-		// Restoring happens once, so it cannot turn into a fight.
-		if contest := c.host.Contest(role.Group(step.Group)); contest != nil && m.reason != reasonRestored {
-			if pause := contest.Backoff.Sub(c.host.Clock.Now()); pause > 0 {
-				return pause
-			}
+// unpaused leaves out the steps that must wait, after a failure or for another field manager,
+// and says how long. Those of a stop or a restoration do not depend on each other. In any other
+// move, a step may rely on the one before it to keep a bound.
+func (c controller) unpaused(role *bounds.Role, m move) (_ move, wait time.Duration) {
+	m.steps = slices.DeleteFunc(m.steps, func(step constraints.Step) bool {
+		var pause time.Duration
+		if until, failed := c.failed.Get(attempt(role, step.Group)); failed {
+			pause = max(time.Until(until.(time.Time)), afterStale)
+		} else if contest := c.host.Contest(role.Group(step.Group)); contest != nil && m.reason != reasonRestored {
+			// Restoring happens once, so it cannot turn into a fight.
+			pause = contest.Backoff.Sub(c.host.Clock.Now())
 		}
+		wait = bounds.Sooner(wait, pause)
+		return pause > 0
+	})
+	if wait > 0 && m.reason != reasonStopped && m.reason != reasonRestored {
+		m.steps = nil
 	}
-	return 0
+	return m, wait
 }
 
 // releaseAbandoned closes the reservations of requests that never finished, and says when to
@@ -158,7 +164,7 @@ func (c controller) take(ctx context.Context, role *bounds.Role, view *bounds.Vi
 			continue
 		}
 		if !scale.IsStale(err) {
-			c.failed.Set(attempt(role), time.Now().Add(afterFailure), afterFailure)
+			c.failed.Set(attempt(role, step.Group), time.Now().Add(afterFailure), afterFailure)
 			klog.FromContext(ctx).Error(err, "A count could not be changed", "group", step.Group)
 			c.recorder.Record(events.Event{
 				Subjects: []corev1.ObjectReference{events.OfRole(role.Object)}, Warning: true, Standing: true, Action: "Scale", Reason: "ScaleFailed",

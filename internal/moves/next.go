@@ -58,10 +58,15 @@ func next(role *bounds.Role, view *bounds.View, now time.Time) move {
 		return move{}
 	}
 	if due, goal := restoration(role, view); len(due) > 0 {
-		if m := plan(goal, reasonRestored, "the stop of role "+role.Name+" has ended"); !m.idle() {
+		m := plan(goal, reasonRestored, "the stop of role "+role.Name+" has ended")
+		// A group that is done is struck off at once, even if another cannot be written.
+		done := slices.DeleteFunc(due, func(group string) bool {
+			return slices.ContainsFunc(m.steps, func(step constraints.Step) bool { return step.Group == group })
+		})
+		if len(done) == 0 {
 			return m
 		}
-		ledger.Earlier = slices.DeleteFunc(ledger.Earlier, func(e records.EarlierCount) bool { return slices.Contains(due, e.Name) })
+		ledger.Earlier = slices.DeleteFunc(ledger.Earlier, func(e records.EarlierCount) bool { return slices.Contains(done, e.Name) })
 		noteCounts(ledger, role, view)
 		return move{ledger: ledger}
 	}

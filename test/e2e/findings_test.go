@@ -32,14 +32,14 @@ func TestFindingsAppearInAnyOrderAndGo(t *testing.T) {
 				map[rune]func(){
 					'r': func() { s.role("") },
 					'w': func() { s.groups(2) },
-					'a': func() { s.temporary("%s", hpa("h", "apiVersion: apps/v1beta1, kind: statefulset, name: a", 1, 5)) },
+					'a': func() { s.temporary("%s", hpa("apiVersion: apps/v1beta1, kind: statefulset, name: a", 1, 5)) },
 				}[step]()
 			}
 			const fix = "{apiVersion: autoscaling.plimsoll.io/v1alpha1, kind: Scaler, name: a}"
 			s.awaitFindings("BypassesScaler h", fix)
 			s.awaitEvent("HorizontalPodAutoscaler/h", "BypassesScaler", fix)
 			s.awaitEvent("ScalingRole/r", "BypassesScaler", fix)
-			s.apply("%s", hpa("h", onScaler("a"), 1, 5))
+			s.apply("%s", hpa(onScaler("a"), 1, 5))
 			s.awaitFindings("")
 		})
 	}
@@ -50,8 +50,8 @@ func TestFindingsAboutForbiddenRoles(t *testing.T) {
 	s.apply("%s", workload{kind: "Deployment", name: "a", replicas: 0})
 	s.role("workloads: {kind: Deployment, name: a}, autoscaling: Forbidden, explanation: They vote.")
 	s.awaitScalers()
-	s.temporary("%s", hpa("h", onScaler("a"), 1, 5))
-	s.temporary("%s", s.scaledObject("k", "name: a", ""))
+	s.temporary("%s", hpa(onScaler("a"), 1, 5))
+	s.temporary("%s", s.scaledObject("name: a", ""))
 	s.awaitFindings("TargetsForbiddenRole h, TargetsForbiddenRole k", "They vote.", "Delete the ScaledObject.")
 	if n := s.metric("plimsoll_findings", map[string]string{"type": "TargetsForbiddenRole"}); n < 2 {
 		t.Errorf("the gauge is %v", n)
@@ -62,7 +62,7 @@ func TestRangeFindingsDoNotFollowSiblings(t *testing.T) {
 	s := parallel(t)
 	s.groups(2, 2)
 	s.role("floor: 3, hardLimit: 8")
-	out, err := s.try(hpa("h", onScaler("a"), 1, 9), "apply", "-f", "-")
+	out, err := s.try(hpa(onScaler("a"), 1, 9), "apply", "-f", "-")
 	s.check(err)
 	s.contains(out, "Warning: RangeOutsideBounds", "Set spec.maxReplicas to 8.", "created")
 	s.awaitEvent("ScalingRole/r", "RangeOutsideBounds")
@@ -80,9 +80,9 @@ func TestRangeFindingsDoNotFollowSiblings(t *testing.T) {
 
 func TestCompetingAutoscalers(t *testing.T) {
 	s := kedaOn(t, 1, "", 1)
-	s.temporary("%s", s.scaledObject("k", onScaler("a"), ""))
+	s.temporary("%s", s.scaledObject(onScaler("a"), ""))
 	s.kubectl("wait --for=create hpa/keda-hpa-k --timeout=90s")
-	s.temporary("%s", hpa("h", onStatefulSet("a"), 1, 5))
+	s.temporary("%s", hpa(onStatefulSet, 1, 5))
 	s.awaitFindings("BypassesScaler h, CompetingAutoscalers h", "HorizontalPodAutoscaler h and ScaledObject k compete")
 	s.awaitEvent("ScaledObject/k", "CompetingAutoscalers")
 	s.refused("plimsoll adopt a", "both reach it")
@@ -98,7 +98,7 @@ func TestScalerNotFound(t *testing.T) {
 			return differ(want, s.metric("plimsoll_findings", map[string]string{"type": "ScalerNotFound"}))
 		})
 	}
-	s.temporary("%s", hpa("h", onScaler("a"), 1, 5))
+	s.temporary("%s", hpa(onScaler("a"), 1, 5))
 	s.awaitEvent("HorizontalPodAutoscaler/h", "ScalerNotFound", "Register a ScalingRole")
 	gauge(1)
 	s.contains(s.kubectl("plimsoll status"), "ScalerNotFound")
@@ -131,6 +131,6 @@ func TestKEDAComesAndGoes(t *testing.T) {
 	s.restart()
 	s.grants("a", 2, 2)
 	s.check(env.StartKEDA(t.Context()))
-	s.temporary("%s", s.scaledObject("k", onStatefulSet("a"), "minReplicaCount: 1"))
+	s.temporary("%s", s.scaledObject(onStatefulSet, "minReplicaCount: 1"))
 	s.awaitFindings("BypassesScaler k")
 }

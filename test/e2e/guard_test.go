@@ -67,9 +67,9 @@ func TestAutoscalersCannotResizeAForbiddenGroup(t *testing.T) {
 	for _, autoscaler := range []string{"HPA", "KEDA"} {
 		t.Run(autoscaler, func(t *testing.T) {
 			s := kedaOn(t, 3, "autoscaling: Forbidden, hardLimit: 9, directWrites: "+map[string]string{"HPA": "Deny", "KEDA": "Clamp"}[autoscaler], 0)
-			manifest, requested := hpa("h", onStatefulSet("a"), 1, 5), "Requested 1 replica"
+			manifest, requested := hpa(onStatefulSet, 1, 5), "Requested 1 replica"
 			if autoscaler == "KEDA" {
-				manifest, requested = s.scaledObject("k", onStatefulSet("a"), ""), "Requested 0 replicas"
+				manifest, requested = s.scaledObject(onStatefulSet, ""), "Requested 0 replicas"
 			}
 			out, err := s.try(manifest, "create", "--dry-run=server", "-f", "-")
 			s.check(err)

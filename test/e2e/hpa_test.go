@@ -18,7 +18,7 @@ func TestHPAIsHeldAtBothBounds(t *testing.T) {
 	s.apply("%s", workload{name: "a", replicas: 4, pods: true})
 	s.role("floor: 3, hardLimit: 6, explanation: Because.")
 	s.dial(1)
-	s.temporary("%s", hpa("h", onScaler("a"), 1, 8))
+	s.temporary("%s", hpa(onScaler("a"), 1, 8))
 
 	const sentence = "Requested 1 replica, granted 3: role r has a floor of 3. Because."
 	event := s.awaitEvent("Scaler/a", "ScaleRefused", sentence)
@@ -67,7 +67,7 @@ func TestScaleToZeroHPA(t *testing.T) {
 	s.apply("%s", workload{name: "a", replicas: 2, pods: true})
 	s.role("floor: 1")
 	s.dial(0)
-	s.temporary("%s", hpa("h", onScaler("a"), 0, 5))
+	s.temporary("%s", hpa(onScaler("a"), 0, 5))
 	s.awaitEvent("Scaler/a", "ScaleRefused", "Requested 0 replicas, granted 1")
 	s.hasCounts(1)
 

@@ -30,7 +30,7 @@ func kedaOn(t *testing.T, replicas int, role string, load any) space {
 
 func TestKEDAGoesToZeroAndWakes(t *testing.T) {
 	s := kedaOn(t, 2, "", 0)
-	s.temporary("%s", s.scaledObject("k", onScaler("a"), ""))
+	s.temporary("%s", s.scaledObject(onScaler("a"), ""))
 	s.awaitCounts(0)
 	s.dial(3)
 	s.awaitCounts(3)
@@ -38,7 +38,7 @@ func TestKEDAGoesToZeroAndWakes(t *testing.T) {
 
 func TestKEDAIsHeldAtBothBounds(t *testing.T) {
 	s := kedaOn(t, 3, "floor: 2, hardLimit: 4", 0)
-	s.temporary("%s", s.scaledObject("k", onScaler("a"), "maxReplicaCount: 6"))
+	s.temporary("%s", s.scaledObject(onScaler("a"), "maxReplicaCount: 6"))
 	event := s.awaitEvent("ScaledObject/k", "ScaleRefused", "Requested 0 replicas, granted 2")
 	s.equal("system:serviceaccount:keda:keda-operator", event.Annotations["plimsoll.io/requester"])
 	s.hasCounts(2)
@@ -51,7 +51,7 @@ func TestKEDAIsHeldAtBothBounds(t *testing.T) {
 
 func TestKEDAPauseIsClamped(t *testing.T) {
 	s := kedaOn(t, 3, "floor: 2, hardLimit: 5", 3)
-	s.temporary("%s", s.scaledObject("k", onScaler("a"), "minReplicaCount: 2, maxReplicaCount: 5"))
+	s.temporary("%s", s.scaledObject(onScaler("a"), "minReplicaCount: 2, maxReplicaCount: 5"))
 	s.awaitScaledObjectReady("k")
 	s.kubectl("annotate scaledobject k autoscaling.keda.sh/paused-replicas=4")
 	s.awaitCounts(4)
@@ -64,7 +64,7 @@ func TestKEDAPauseIsClamped(t *testing.T) {
 
 func TestKEDAIdleCountIsClamped(t *testing.T) {
 	s := kedaOn(t, 3, "floor: 1", 0)
-	s.temporary("%s", s.scaledObject("k", onScaler("a"), "idleReplicaCount: 0, minReplicaCount: 2"))
+	s.temporary("%s", s.scaledObject(onScaler("a"), "idleReplicaCount: 0, minReplicaCount: 2"))
 	s.awaitEvent("ScaledObject/k", "ScaleRefused", "Requested 0 replicas, granted 1")
 	s.awaitFindings("RangeOutsideBounds k", "Remove spec.idleReplicaCount")
 	s.role("")
@@ -75,7 +75,7 @@ func TestKEDAIdleCountIsClamped(t *testing.T) {
 
 func TestKEDAFallbackIsClamped(t *testing.T) {
 	s := kedaOn(t, 2, "hardLimit: 4", 2)
-	s.temporary("%s", s.scaledObject("k", onScaler("a"), "minReplicaCount: 1, maxReplicaCount: 9, fallback: {failureThreshold: 1, replicas: 7}"))
+	s.temporary("%s", s.scaledObject(onScaler("a"), "minReplicaCount: 1, maxReplicaCount: 9, fallback: {failureThreshold: 1, replicas: 7}"))
 	s.awaitScaledObjectReady("k")
 	s.dial("broken")
 	s.awaitEvent("ScaledObject/k", "ScaleRefused", "Requested 7 replicas, granted 4")
@@ -84,7 +84,7 @@ func TestKEDAFallbackIsClamped(t *testing.T) {
 
 func TestKEDARestoresTheOriginalCountClamped(t *testing.T) {
 	s := kedaOn(t, 1, "", 5)
-	s.temporary("%s", strings.Replace(s.scaledObject("k", onScaler("a"), ""), "advanced: {", "advanced: {restoreToOriginalReplicaCount: true, ", 1))
+	s.temporary("%s", strings.Replace(s.scaledObject(onScaler("a"), ""), "advanced: {", "advanced: {restoreToOriginalReplicaCount: true, ", 1))
 	s.awaitCounts(5)
 	s.role("floor: 3")
 	// With its HPA still there, KEDA's own restoring could be undone.

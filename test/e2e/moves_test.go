@@ -40,18 +40,18 @@ func TestStopBeatsEveryFloorAndTheSizeComesBack(t *testing.T) {
 	s.awaitEvent("ScalingRole/r", "Restored", "from 0 to 4")
 	s.awaitCondition("r", "Stopped", "absent")
 
-	s.awaitEarlier("r")
+	s.awaitEarlier()
 	s.role("stopped: true")
 	s.awaitCounts(0, 0, 0)
 	s.role("hardLimit: 3")
 	s.awaitCounts(2, 1, 0)
 }
 
-func (s space) awaitEarlier(role string, want ...records.EarlierCount) {
+func (s space) awaitEarlier(want ...records.EarlierCount) {
 	s.Helper()
 	s.eventually(func() error {
 		var ledger records.Ledger
-		return cmp.Or(s.get(role, &ledger), differ(want, ledger.Earlier))
+		return cmp.Or(s.get("r", &ledger), differ(want, ledger.Earlier))
 	})
 }
 
@@ -82,16 +82,16 @@ func TestOperatorStopAndResume(t *testing.T) {
 				s.role("stoppedWhen: owner.spec.stopped")
 				s.dial(4)
 				if autoscaler == "keda" {
-					s.temporary("%s", s.scaledObject("k", onScaler("a"), ""))
+					s.temporary("%s", s.scaledObject(onScaler("a"), ""))
 				} else {
 					s.needsScaleToZero()
-					s.temporary("%s", hpa("h", onScaler("a"), 0, 9))
+					s.temporary("%s", hpa(onScaler("a"), 0, 9))
 				}
 				s.awaitCounts(4)
-				s.awaitEarlier("r", records.EarlierCount{Name: "a", Replicas: 4})
+				s.awaitEarlier(records.EarlierCount{Name: "a", Replicas: 4})
 
 				operate(true)
-				s.awaitEarlier("r", records.EarlierCount{Name: "a", Replicas: 4, Stop: records.StopByOperator})
+				s.awaitEarlier(records.EarlierCount{Name: "a", Replicas: 4, Stop: records.StopByOperator})
 				if autoscaler == "keda" {
 					s.awaitEvent("ScaledObject/k", "ScaleRefused", "role r is stopped")
 				}
@@ -194,6 +194,26 @@ func TestContestedCorrectionBacksOff(t *testing.T) {
 	}
 }
 
+func TestOneGroupHoldsUpNoOtherInAStop(t *testing.T) {
+	s := parallel(t)
+	s.force(3)
+	s.apply("%s", workload{name: "b", replicas: 2})
+	s.apply("%s", workload{name: "c", replicas: 2})
+	s.denyPolicy("statefulsets", "apps", "object.metadata.name != 'b'")
+	s.eventually(func() error {
+		out, _ := s.try("", "scale", "sts/b", "--replicas=1", "--dry-run=server")
+		return mentions(out, "says no")
+	})
+	calls := s.calls()
+	s.role("stopped: true, directWrites: Warn")
+	s.awaitCondition("r", "Contested", "True/", "bossy-operator")
+	s.awaitEvent("ScalingRole/r", "ScaleFailed", "Could not scale b to 0", "says no")
+	s.awaitCounts(3, 2, 0)
+	if n := calls("write", "/statefulsets/a/scale"); n > 6 {
+		t.Errorf("Plimsoll wrote the count of a %d times", n)
+	}
+}
+
 func TestHPADrivesAWholeRole(t *testing.T) {
 	s := parallel(t)
 	for i, name := range []string{"a", "b", "c"} {
@@ -205,7 +225,7 @@ func TestHPADrivesAWholeRole(t *testing.T) {
 		return differ([]any{"app=product", int32(1), int32(8)}, []any{status.Selector, status.Floor, *status.Limit})
 	})
 	s.dial(6)
-	s.temporary("%s", hpa("h", onScaler("r"), 1, 10))
+	s.temporary("%s", hpa(onScaler("r"), 1, 10))
 	s.awaitCounts(2, 3, 1)
 	s.dial(20)
 	s.awaitEvent("Scaler/r", "ScaleRefused", "Requested 10 replicas, granted 8")
@@ -275,7 +295,7 @@ func TestCrashBetweenAnyTwoWrites(t *testing.T) {
 	var sums []func() (int, int)
 	for _, s := range spaces {
 		s.awaitCounts(3, 2)
-		s.awaitEarlier("r")
+		s.awaitEarlier()
 		sums = append(sums, s.watchSum())
 	}
 	crash(3, func(s space) { go s.scaler("r").Set(t.Context(), 0) })

@@ -215,17 +215,15 @@ func onScaler(name string) string {
 	return "apiVersion: autoscaling.plimsoll.io/v1alpha1, kind: Scaler, name: " + name
 }
 
-func onStatefulSet(name string) string {
-	return "apiVersion: apps/v1, kind: StatefulSet, name: " + name
-}
+const onStatefulSet = "apiVersion: apps/v1, kind: StatefulSet, name: a"
 
 // eager lifts the HPA's limit on how fast it scales up.
 const eager = "behavior: {scaleUp: {policies: [{type: Pods, value: 100, periodSeconds: 1}]}, scaleDown: {stabilizationWindowSeconds: 0}}"
 
-func hpa(name, target string, least, most int) string {
+func hpa(target string, least, most int) string {
 	return fmt.Sprintf(`apiVersion: autoscaling/v2
 kind: HorizontalPodAutoscaler
-metadata: {name: %s}
+metadata: {name: h}
 spec:
   scaleTargetRef: {%s}
   minReplicas: %d
@@ -234,17 +232,17 @@ spec:
   metrics:
     - type: Object
       object: {describedObject: {apiVersion: v1, kind: ConfigMap, name: dial}, metric: {name: load}, target: {type: AverageValue, averageValue: "1"}}
-`, name, target, least, most, eager)
+`, target, least, most, eager)
 }
 
 func (s space) dialURL() string { return env.DialURL + "/" + s.ns + "/dial/load" }
 
-func (s space) scaledObject(name, target, spec string) string {
+func (s space) scaledObject(target, spec string) string {
 	return fmt.Sprintf(`apiVersion: keda.sh/v1alpha1
 kind: ScaledObject
-metadata: {name: %s}
+metadata: {name: k}
 spec: {
   scaleTargetRef: {%s}, pollingInterval: 1, cooldownPeriod: 1, advanced: {horizontalPodAutoscalerConfig: {%s}},
   triggers: [{type: metrics-api, metadata: {url: %q, valueLocation: value, targetValue: "1"}}], %s}
-`, name, target, eager, s.dialURL(), spec)
+`, target, eager, s.dialURL(), spec)
 }

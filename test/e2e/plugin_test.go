@@ -22,7 +22,7 @@ func TestStatusAndExplain(t *testing.T) {
 	s.apply("%s", workload{name: "a", replicas: 3, owner: owner})
 	s.apply("%s", workload{name: "b", replicas: 2, owner: owner})
 	s.role("floor: 1, floorExpression: owner.spec.copies, hardLimit: 9, groupRules: [{name: b, autoscaling: Forbidden}]")
-	s.temporary("%s", hpa("h", onScaler("a"), 1, 20))
+	s.temporary("%s", hpa(onScaler("a"), 1, 20))
 	s.grants("a", 0, 2)
 	s.eventually(func() error {
 		return mentions(strings.Join(strings.Fields(s.kubectl("plimsoll status")), " "), "/r: replicas 4, floor 4, limit 9",
@@ -58,7 +58,7 @@ func TestAdoptKeepsTheCountWhenGitDropsIt(t *testing.T) {
 			git("a", 6)
 			git("b", 6)
 			s.role("")
-			s.temporary("%s", hpa("h", onStatefulSet("a"), 1, 9))
+			s.temporary("%s", hpa(onStatefulSet, 1, 9))
 			s.contains(s.kubectl("plimsoll adopt --all --dry-run"), "kind: Scaler", "drop spec.replicas")
 			s.awaitFindings("BypassesScaler h")
 			s.contains(s.kubectl("plimsoll adopt --all"), "now targets Scaler a")
@@ -71,9 +71,22 @@ func TestAdoptKeepsTheCountWhenGitDropsIt(t *testing.T) {
 	}
 }
 
+func TestAdoptAndRevertAtZeroBesideANamesake(t *testing.T) {
+	s := parallel(t)
+	s.groups(0)
+	s.role("")
+	s.apply("%s", workload{kind: "Deployment", name: "a", replicas: 0})
+	s.namedRole("late", "workloads: {kind: Deployment, name: a}")
+	s.temporary("%s", hpa(onStatefulSet, 1, 9))
+	s.contains(s.kubectl("plimsoll adopt --all"), "now targets Scaler a")
+	s.groups(unset)
+	s.hasCounts(0)
+	s.contains(s.kubectl("plimsoll adopt --all --revert"), "now targets StatefulSet a")
+}
+
 func TestAdoptAndRevertAScaledObject(t *testing.T) {
 	s := kedaOn(t, 3, "floor: 2", 3)
-	s.temporary("%s", s.scaledObject("k", onStatefulSet("a"), "minReplicaCount: 2"))
+	s.temporary("%s", s.scaledObject(onStatefulSet, "minReplicaCount: 2"))
 	targets := func(kind string) {
 		s.eventually(func() error {
 			return differ(kind, s.kubectl("get hpa -o jsonpath={.items[*].spec.scaleTargetRef.kind}"))

@@ -196,3 +196,19 @@ func TestLateWriteOfAPausedRequestFails(t *testing.T) {
 	s.equal([]int32{1, 2}, []int32{answer.Spec.Replicas, (<-slow).Spec.Replicas})
 	s.hasCounts(2, 1)
 }
+
+func TestAbandonedReservationOnAZeroIsReleased(t *testing.T) {
+	s := parallel(t)
+	s.groups(1, 0)
+	s.role("hardLimit: 3")
+	s.intercept(func(w http.ResponseWriter, r *http.Request, apiserver http.Handler) {
+		if r.Method == http.MethodPut && strings.HasSuffix(r.URL.Path, "/statefulsets/b/scale") {
+			w.WriteHeader(http.StatusBadGateway)
+			return
+		}
+		apiserver.ServeHTTP(w, r)
+	})
+	s.fails(s.scaler("b").Set(t.Context(), 2), http.StatusServiceUnavailable, "may or may not have been written")
+	s.grants("a", 3, 3)
+	s.hasCounts(3, 0)
+}
