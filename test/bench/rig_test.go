@@ -1,0 +1,194 @@
+//go:build bench
+
+// Package bench measures Plimsoll through kube-apiserver, against the alternatives.
+package bench
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/go-logr/logr"
+	"golang.org/x/sync/errgroup"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/klog/v2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
+
+	plimsoll "github.com/plimsoll-io/plimsoll/pkg/apis/plimsoll/v1alpha1"
+	"github.com/plimsoll-io/plimsoll/test/cluster"
+	"github.com/plimsoll-io/plimsoll/test/scaleclient"
+)
+
+// The guard does not see the first four, so that each alternative is measured by itself.
+const (
+	plain, validated, mutated, copied = "plain", "validated", "mutated", "copied"
+	registered                        = "registered"
+)
+
+type rig struct {
+	*testing.B
+	cluster *cluster.Cluster
+	admin   client.Client
+	hpa     scaleclient.Client
+}
+
+func (r *rig) check(err error) {
+	r.Helper()
+	if err != nil {
+		r.Fatal(err)
+	}
+}
+
+func start(b *testing.B) *rig {
+	ctrllog.SetLogger(logr.Discard())
+	klog.SetLogger(logr.Discard())
+	r := &rig{B: b}
+	r.check(plimsoll.AddToScheme(scheme.Scheme))
+	var err error
+	// Without controllers, no pods are made and nothing but Plimsoll uses the processors.
+	r.cluster, err = cluster.Start(b.Context(), cluster.Options{Dir: b.TempDir(), NoControllers: true, Values: []string{
+		fmt.Sprintf("{guard: {excludedNamespaces: [%s, %s, %s, %s]}, extraArgs: [--profiling]}", plain, validated, mutated, copied),
+	}})
+	r.check(err)
+	b.Cleanup(r.cluster.Stop)
+	r.admin, err = client.New(r.cluster.Admin, client.Options{})
+	r.check(err)
+	r.hpa = scaleclient.New(r.cluster.User("system:serviceaccount:kube-system:horizontal-pod-autoscaler"))
+	for _, name := range []string{plain, validated, mutated, copied, registered} {
+		r.check(r.admin.Create(b.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}))
+	}
+	return r
+}
+
+func (r *rig) await(what string, done func() bool) {
+	r.Helper()
+	for deadline := time.Now().Add(30 * time.Minute); !done(); time.Sleep(250 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			r.Fatal("gave up waiting for", what)
+		}
+	}
+}
+
+// each does something n times, a few at once.
+func (r *rig) each(n int, do func(ctx context.Context, i int) error) {
+	group, ctx := errgroup.WithContext(r.Context())
+	group.SetLimit(8)
+	for i := range n {
+		group.Go(func() error { return do(ctx, i) })
+	}
+	r.check(group.Wait())
+}
+
+// statefulSet has a pod template like those that operators of data products make: three
+// containers, each with a start script, 15 variables and 6 mounts. The words are random, so
+// that it compresses no better than theirs.
+func statefulSet(namespace, name, role string) *appsv1.StatefulSet {
+	word := func() string { return fmt.Sprintf("w%x", rand.Uint32()) }
+	labels := map[string]string{
+		"role": role, "app.kubernetes.io/name": "product", "app.kubernetes.io/instance": role, "app.kubernetes.io/component": "worker",
+		"app.kubernetes.io/role-group": name, "app.kubernetes.io/managed-by": "operator", "app.kubernetes.io/version": "3.4.1",
+	}
+	var pod corev1.PodSpec
+	for i := range 6 {
+		pod.Volumes = append(pod.Volumes, corev1.Volume{Name: fmt.Sprint("volume-", i), VolumeSource: corev1.VolumeSource{
+			ConfigMap: &corev1.ConfigMapVolumeSource{LocalObjectReference: corev1.LocalObjectReference{Name: name + "-" + word()}},
+		}})
+	}
+	for i := range 3 {
+		var script strings.Builder
+		for range 24 {
+			fmt.Fprintf(&script, "cp -RL /product/mount/%s /product/config/%s\n", word(), word())
+		}
+		size := corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("1"), corev1.ResourceMemory: resource.MustParse("2Gi")}
+		c := corev1.Container{
+			Name: fmt.Sprint("container-", i), Image: "registry.example/product:3.4.1", Command: []string{"/bin/bash", "-c"}, Args: []string{script.String()},
+			Resources: corev1.ResourceRequirements{Requests: size, Limits: size}, Ports: []corev1.ContainerPort{{ContainerPort: 9000 + int32(i)}},
+		}
+		for range 15 {
+			c.Env = append(c.Env, corev1.EnvVar{Name: "PRODUCT_" + word(), Value: "/product/" + word() + "/" + word()})
+		}
+		for _, volume := range pod.Volumes {
+			c.VolumeMounts = append(c.VolumeMounts, corev1.VolumeMount{Name: volume.Name, MountPath: "/product/mount/" + volume.Name})
+		}
+		pod.Containers = append(pod.Containers, c)
+	}
+	return &appsv1.StatefulSet{
+		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name, Labels: labels},
+		Spec: appsv1.StatefulSetSpec{
+			Replicas: new(int32(3)), Selector: &metav1.LabelSelector{MatchLabels: labels},
+			Template: corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: labels}, Spec: pod},
+		},
+	}
+}
+
+// scalingRole has a floor of 3.
+func scalingRole(namespace, name string) *plimsoll.ScalingRole {
+	return &plimsoll.ScalingRole{
+		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name},
+		Spec: plimsoll.ScalingRoleSpec{
+			Workloads:   plimsoll.Workloads{Selector: &metav1.LabelSelector{MatchLabels: map[string]string{"role": name}}},
+			Autoscaling: plimsoll.AutoscalingAllowed, Bounds: plimsoll.Bounds{Floor: 3, HardLimit: new(int32(100))},
+		},
+	}
+}
+
+// calls counts kube-apiserver's requests for what Plimsoll reads and writes, by their verbs.
+func (r *rig) calls(verbs ...string) (total float64) {
+	page, err := r.cluster.Kube.Discovery().RESTClient().Get().AbsPath("/metrics").DoRaw(r.Context())
+	r.check(err)
+	// The page is large, and parsing it for each sum would take longer than what is measured.
+	lines := slices.DeleteFunc(strings.SplitAfter(string(page), "\n"), func(line string) bool { return !strings.Contains(line, "apiserver_request_total") })
+	// Events in the core group are left out. They only announce a new leader.
+	for resource, group := range map[string]string{
+		"statefulsets": "apps", "scalingroles": "plimsoll.io", "scalerrecords": "internal.plimsoll.io", "ledgers": "internal.plimsoll.io", "events": "events.k8s.io",
+	} {
+		for _, verb := range verbs {
+			n, err := cluster.Sum([]byte(strings.Join(lines, "")), "apiserver_request_total", map[string]string{"group": group, "resource": resource, "verb": verb})
+			r.check(err)
+			total += n
+		}
+	}
+	return total
+}
+
+var writes = []string{"POST", "PUT", "PATCH", "APPLY", "DELETE"}
+
+// settle waits until nothing has been written for two seconds.
+func (r *rig) settle() {
+	last := -1.0
+	r.await("quiet", func() bool {
+		time.Sleep(2 * time.Second)
+		was := last
+		last = r.calls(writes...)
+		return last == was
+	})
+}
+
+// report prints a figure beside its target. Missing one is a result, not a failure.
+func report(measure string, figure, target float64, unit, detail string) {
+	verdict := "met"
+	if figure > target {
+		verdict = "MISSED"
+	}
+	fmt.Printf("%-46s %7.2f %-4s target %-5g %-7s %s\n", measure, figure, unit, target, verdict, detail)
+}
+
+// profile saves a replica's profile in the directory that PROFILES names, if it names one.
+func (r *rig) profile(name, path string) {
+	dir := os.Getenv("PROFILES")
+	for i := 0; dir != "" && i < len(r.cluster.Replicas); i++ {
+		data, err := r.cluster.Replicas[i].Get(r.Context(), "/debug/pprof/"+path)
+		r.check(err)
+		r.check(os.WriteFile(fmt.Sprintf("%s/%s-%d.pprof", dir, name, i), data, 0o600))
+	}
+}

@@ -1,0 +1,58 @@
+# For promtool. Each alert stays quiet while it should, and then fires.
+rule_files: [../../artifacts/chart/files/alerts.yaml]
+tests:
+  - name: one replica is enough
+    input_series:
+      - {series: 'up{job="plimsoll",instance="a"}', values: 0x30}
+      - {series: 'up{job="plimsoll",instance="b"}', values: 1x10 0x20}
+    alert_rule_test:
+      - {alertname: PlimsollDown, eval_time: 12m}
+      - alertname: PlimsollDown
+        eval_time: 14m
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations:
+              summary: No Plimsoll replica is up. Scalers do not answer, and namespaces cannot be deleted.
+              runbook: docs/runbook.md#plimsolldown
+  - name: a stop, an audit and a single refusal do not last
+    input_series:
+      - {series: 'plimsoll_scale_requests_total{outcome="clamped",reason="Floor"}', values: 0+4x60}
+      - {series: 'plimsoll_scale_requests_total{outcome="denied",reason="HardLimit"}', values: 0 1x60}
+      - {series: 'plimsoll_scale_requests_total{outcome="denied",reason="Stopped"}', values: 0+4x60}
+      - {series: 'plimsoll_scale_requests_total{outcome="audited",reason="HardLimit"}', values: 0+4x60}
+    alert_rule_test:
+      - {alertname: PlimsollLastingRefusal, eval_time: 25m}
+      - alertname: PlimsollLastingRefusal
+        eval_time: 35m
+        exp_alerts:
+          - exp_labels: {severity: warning, reason: Floor}
+            exp_annotations:
+              summary: Requests have been refused for half an hour, with reason Floor.
+              runbook: docs/runbook.md#plimsolllastingrefusal
+  - name: what both replicas report counts once
+    input_series:
+      - {series: 'plimsoll_roles_by_state{state="OutOfBounds",instance="a"}', values: 2x40}
+      - {series: 'plimsoll_roles_by_state{state="OutOfBounds",instance="b"}', values: 2x40}
+      - {series: 'plimsoll_roles_by_state{state="BoundsUnknown",instance="a"}', values: 0x20 1x20}
+      - {series: 'plimsoll_findings{type="BypassesScaler",instance="a"}', values: 3x40}
+      - {series: 'plimsoll_findings{type="BypassesScaler",instance="b"}', values: 3x40}
+      - {series: 'plimsoll_findings{type="ScalerNotFound",instance="a"}', values: 0x40}
+    alert_rule_test:
+      - {alertname: PlimsollOutOfBounds, eval_time: 9m}
+      - alertname: PlimsollOutOfBounds
+        eval_time: 11m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations: {summary: "Roles outside their bounds: 2.", runbook: docs/runbook.md#plimsolloutofbounds}
+      - {alertname: PlimsollBoundsUnknown, eval_time: 29m}
+      - alertname: PlimsollBoundsUnknown
+        eval_time: 32m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations: {summary: "Roles whose expressions cannot be evaluated: 1.", runbook: docs/runbook.md#plimsollboundsunknown}
+      - {alertname: PlimsollFinding, eval_time: 29m}
+      - alertname: PlimsollFinding
+        eval_time: 31m
+        exp_alerts:
+          - exp_labels: {severity: info, type: BypassesScaler}
+            exp_annotations: {summary: "Findings of type BypassesScaler: 3.", runbook: docs/runbook.md#plimsollfinding}

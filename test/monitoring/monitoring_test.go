@@ -1,0 +1,131 @@
+//go:build monitoring
+
+// Package monitoring tests the alerts and the dashboard with the real Prometheus.
+package monitoring
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/prometheus/client_golang/api"
+	prometheusv1 "github.com/prometheus/client_golang/api/prometheus/v1"
+	"github.com/prometheus/common/model"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"sigs.k8s.io/yaml"
+
+	"github.com/plimsoll-io/plimsoll/test/cluster"
+)
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func read(t *testing.T, path string) []byte {
+	data, err := os.ReadFile(filepath.Join(cluster.Root(), path))
+	check(t, err)
+	return data
+}
+
+type rule struct {
+	Alert, Expr string
+	Annotations struct{ Runbook string }
+}
+
+func alerts(t *testing.T) []rule {
+	var file struct{ Groups []struct{ Rules []rule } }
+	check(t, yaml.Unmarshal(read(t, "artifacts/chart/files/alerts.yaml"), &file))
+	return file.Groups[0].Rules
+}
+
+func TestAlerts(t *testing.T) {
+	if out, err := exec.CommandContext(t.Context(), "promtool", "test", "rules", "alerts_test.yaml").CombinedOutput(); err != nil {
+		t.Errorf("promtool: %v\n%s", err, out)
+	}
+	runbook, tests := string(read(t, "docs/runbook.md")), string(read(t, "test/monitoring/alerts_test.yaml"))
+	for _, a := range alerts(t) {
+		if !strings.Contains(runbook, "\n## "+a.Alert+"\n") || a.Annotations.Runbook != "docs/runbook.md#"+strings.ToLower(a.Alert) {
+			t.Errorf("%s does not lead to its entry in the runbook", a.Alert)
+		}
+		if !strings.Contains(tests, "alertname: "+a.Alert+"\n") {
+			t.Errorf("no test makes %s fire", a.Alert)
+		}
+	}
+}
+
+func TestEveryQueryFindsRealSeries(t *testing.T) {
+	var dashboard struct {
+		Panels []struct{ Targets []struct{ Expr string } }
+	}
+	check(t, yaml.Unmarshal(read(t, "artifacts/chart/files/dashboard.json"), &dashboard))
+	var queries []string
+	for _, panel := range dashboard.Panels {
+		for _, target := range panel.Targets {
+			queries = append(queries, strings.ReplaceAll(target.Expr, "$__rate_interval", "1m"))
+		}
+	}
+	if len(queries) == 0 {
+		t.Fatal("the dashboard has no queries")
+	}
+	for _, a := range alerts(t) {
+		// All is well, so the alerts are asked without their conditions.
+		queries = append(queries, regexp.MustCompile(`^absent| > 0$`).ReplaceAllString(a.Expr, ""))
+	}
+
+	prometheus := scrape(t)
+	for _, query := range queries {
+		var found model.Value
+		var failure error
+		if wait.PollUntilContextTimeout(t.Context(), 200*time.Millisecond, time.Minute, true, func(ctx context.Context) (bool, error) {
+			found, _, failure = prometheus.Query(ctx, query, time.Now())
+			return failure == nil && len(found.(model.Vector)) > 0, nil
+		}) != nil {
+			t.Fatalf("%s finds nothing: %v", query, failure)
+		}
+	}
+}
+
+// scrape starts a cluster, and a Prometheus that reaches it as the chart's ServiceMonitor would.
+func scrape(t *testing.T) prometheusv1.API {
+	ctx, dir := t.Context(), t.TempDir()
+	c, err := cluster.Start(ctx, cluster.Options{
+		Dir: dir, NoControllers: true, Values: []string{"monitoring: {serviceAccount: {namespace: default, name: prometheus}}"},
+	})
+	check(t, err)
+	t.Cleanup(c.Stop)
+	_, err = c.Run(ctx, "", "kubectl", "create", "serviceaccount", "prometheus")
+	check(t, err)
+	account, err := c.ServiceAccount(ctx, "default", "prometheus")
+	check(t, err)
+	var targets []string
+	for _, r := range c.Replicas {
+		account, err = r.Direct(ctx, account)
+		check(t, err)
+		targets = append(targets, strings.TrimPrefix(account.Host, "https://"))
+	}
+	check(t, os.WriteFile(filepath.Join(dir, "ca.crt"), account.CAData, 0o600))
+	check(t, os.WriteFile(filepath.Join(dir, "prometheus.yaml"), fmt.Appendf(nil, `scrape_configs:
+  - {job_name: plimsoll, scrape_interval: 1s, scheme: https, bearer_token: %s, tls_config: {ca_file: ca.crt, server_name: %s}, static_configs: [{targets: ["%s"]}]}`,
+		account.BearerToken, account.ServerName, strings.Join(targets, `", "`)), 0o600))
+
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
+	check(t, err)
+	listener.Close()
+	server := exec.CommandContext(ctx, "prometheus", "--config.file=prometheus.yaml", "--storage.tsdb.path=data", "--web.listen-address="+listener.Addr().String())
+	server.Dir = dir
+	check(t, server.Start())
+	t.Cleanup(func() { _ = server.Wait() })
+	client, err := api.NewClient(api.Config{Address: "http://" + listener.Addr().String()})
+	check(t, err)
+	return prometheusv1.NewAPI(client)
+}

@@ -1,0 +1,204 @@
+//go:build soak
+
+// Package soak drives requests through two replicas while things break, and then checks what
+// the clients were told against what etcd stored.
+package soak
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/go-logr/logr"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/klog/v2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/plimsoll-io/plimsoll/internal/records"
+	autoscaling "github.com/plimsoll-io/plimsoll/pkg/apis/autoscaling/v1alpha1"
+	plimsoll "github.com/plimsoll-io/plimsoll/pkg/apis/plimsoll/v1alpha1"
+	"github.com/plimsoll-io/plimsoll/test/cluster"
+)
+
+var (
+	seed     = flag.Uint64("seed", 1, "seeds the choice of requests, edits and faults")
+	requests = flag.Int64("requests", 100_000, "how many requests must be answered")
+	faults   = flag.Int("faults", 200, "how many faults to spread over them")
+)
+
+const namespace = "default"
+
+// run is one soak.
+type run struct {
+	*testing.T
+	cluster *cluster.Cluster
+	admin   client.WithWatch
+	roles   []*role
+	truth   *truth
+	// answered counts the requests that got a verdict, and failed those that did not.
+	answered, failed atomic.Int64
+}
+
+func (r *run) check(err error) {
+	r.Helper()
+	if err != nil {
+		r.Fatal(err)
+	}
+}
+
+func random(stream int) *rand.Rand { return rand.New(rand.NewPCG(*seed, uint64(stream))) }
+
+// persist repeats a step until it succeeds, since any step may meet a fault.
+func persist(ctx context.Context, step func() error) error {
+	deadline := time.Now().Add(3 * time.Minute)
+	for {
+		if err := step(); err == nil || ctx.Err() != nil || time.Now().After(deadline) {
+			return err
+		}
+		time.Sleep(50 * time.Millisecond)
+	}
+}
+
+func TestSoak(t *testing.T) {
+	r := start(t)
+	before := r.goroutines()
+	watched := r.watchScalers()
+
+	load, stop := context.WithCancel(t.Context())
+	var busy sync.WaitGroup
+	defer func() { stop(); busy.Wait() }()
+	for i, c := range r.callers() {
+		busy.Go(func() { r.request(load, c, random(i)) })
+	}
+	for i, role := range r.roles {
+		busy.Go(func() { r.disturb(load, role, random(100+i)) })
+	}
+	made := r.injectFaults(random(200))
+	stop()
+	busy.Wait()
+
+	r.awaitConvergence()
+	r.check(persist(t.Context(), func() error {
+		for i, n := range r.goroutines() {
+			// Connections and timers come and go. A leak per request would be far above this.
+			if n > before[i]+30 {
+				return fmt.Errorf("replica %d began with %d goroutines, and has %d", i, before[i], n)
+			}
+		}
+		return nil
+	}))
+	resumed, relisted := r.checkWatch(watched)
+	var seen tally
+	for _, role := range r.roles {
+		r.checkHistory(role, &seen)
+	}
+	t.Logf("seed %d: %d requests answered, %d failed; faults %v", *seed, r.answered.Load(), r.failed.Load(), made)
+	t.Logf("checked %+v; the watch resumed %d times and relisted %d times", seen, resumed, relisted)
+	if seen.Writes == 0 || seen.Refusals == 0 || seen.Restores == 0 || seen.Edits == 0 || seen.Recreations == 0 {
+		t.Error("the run was too short to show everything")
+	}
+}
+
+func start(t *testing.T) *run {
+	ctrllog.SetLogger(logr.Discard())
+	klog.SetLogger(logr.Discard())
+	r := &run{T: t}
+	builder := runtime.NewSchemeBuilder(plimsoll.AddToScheme, autoscaling.AddToScheme, records.AddToScheme)
+	r.check(builder.AddToScheme(scheme.Scheme))
+	dir, err := os.MkdirTemp("", "plimsoll-soak-")
+	r.check(err)
+	t.Cleanup(func() {
+		if t.Failed() {
+			t.Log("The cluster's logs are in", dir)
+		} else {
+			os.RemoveAll(dir)
+		}
+	})
+	r.cluster, err = cluster.Start(t.Context(), cluster.Options{
+		Dir: dir, NoControllers: true, Intercept: true, Values: []string{"extraArgs: [--leader-elect-lease-duration=6s]"},
+	})
+	r.check(err)
+	t.Cleanup(r.cluster.Stop)
+	r.admin, err = client.NewWithWatch(r.cluster.Admin, client.Options{})
+	r.check(err)
+	for _, right := range []string{"plimsoll:view", "plimsoll:edit"} {
+		_, err := r.cluster.Run(t.Context(), "", "kubectl", "create", "clusterrolebinding", "editor-"+right, "--clusterrole="+right, "--user=editor")
+		r.check(err)
+	}
+	r.truth = r.record()
+	r.register()
+	r.awaitConvergence()
+	return r
+}
+
+func (r *run) goroutines() (counts []int) {
+	for _, replica := range r.cluster.Replicas {
+		n, err := replica.Metric(r.Context(), "go_goroutines", nil)
+		r.check(err)
+		counts = append(counts, int(n))
+	}
+	return counts
+}
+
+// awaitConvergence waits until every status tells the truth, nothing is reserved or due to be
+// restored, and nothing has been written for a while.
+func (r *run) awaitConvergence() {
+	ctx := r.Context()
+	r.check(persist(ctx, func() error {
+		if err := r.cluster.StartReplicas(ctx); err != nil {
+			return err
+		}
+		for _, role := range r.roles {
+			if err := r.settled(role); err != nil {
+				return fmt.Errorf("role %s: %w", role.name, err)
+			}
+		}
+		if last := r.truth.lastWrite(); time.Since(last) < 5*time.Second {
+			return fmt.Errorf("writes go on, the last at %s", last)
+		}
+		return nil
+	}))
+}
+
+func (r *run) settled(role *role) error {
+	var object plimsoll.ScalingRole
+	var ledger records.Ledger
+	key := client.ObjectKey{Namespace: namespace, Name: role.name}
+	if err := r.admin.Get(r.Context(), key, &object); err != nil {
+		return err
+	} else if err := r.admin.Get(r.Context(), key, &ledger); client.IgnoreNotFound(err) != nil {
+		return err
+	}
+	status := object.Status
+	if status.ObservedGeneration != object.Generation || !meta.IsStatusConditionTrue(status.Conditions, plimsoll.ConditionReady) ||
+		len(status.Groups) != role.groups || len(ledger.Earlier) > 0 {
+		return fmt.Errorf("its status is %+v, and its earlier counts are %v", status, ledger.Earlier)
+	}
+	for g, group := range status.Groups {
+		held := r.truth.latest(role, g)
+		var scaler autoscaling.Scaler
+		if err := r.admin.Get(r.Context(), client.ObjectKey{Namespace: namespace, Name: group.Scaler}, &scaler); err != nil {
+			return err
+		}
+		shown := int64(held.count)
+		if role.perRole {
+			shown = status.Replicas
+		}
+		if group.Replicas != held.count || int64(scaler.Status.DesiredReplicas) != shown {
+			return fmt.Errorf("%s holds %d, but the role shows %d and the Scaler %d", group.Name, held.count, group.Replicas, scaler.Status.DesiredReplicas)
+		}
+		if entry := ledger.Group(group.Name); entry != nil && len(entry.Reserved) > 0 && entry.ResourceVersion == fmt.Sprint(held.revision) {
+			return fmt.Errorf("%s has the open reservations %v", group.Name, entry.Reserved)
+		}
+	}
+	return nil
+}
