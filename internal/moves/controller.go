@@ -41,6 +41,9 @@ type controller struct {
 	recorder *events.Recorder
 	// failed holds the groups, with their role's UID and generation, that are pausing after a failure.
 	failed *cache.Expiring
+	// written holds those that have been written. A new stop or emergency gets one write
+	// even if there is a contest, which may be about something else.
+	written *cache.Expiring
 	// reserved holds when each open reservation was first seen.
 	reserved *cache.Expiring
 }
@@ -50,7 +53,7 @@ func Add(mgr manager.Manager, h *host.Host, service *scale.Service, recorder *ev
 	for _, reason := range []string{reasonStopped, reasonRestored, reasonEmergency, reasonCorrected} {
 		telemetry.Moves.WithLabelValues(reason)
 	}
-	c := controller{h, service, recorder, cache.NewExpiring(), cache.NewExpiring()}
+	c := controller{h, service, recorder, cache.NewExpiring(), cache.NewExpiring(), cache.NewExpiring()}
 	return host.AddController(mgr, h, "moves", c.reconcile,
 		func(_ context.Context, change host.Change, queue workqueue.TypedRateLimitingInterface[types.NamespacedName]) {
 			roles, _ := h.Reach(change)
@@ -124,9 +127,10 @@ func attempt(role *bounds.Role, group string) string {
 func (c controller) unpaused(role *bounds.Role, m move) (_ move, wait time.Duration) {
 	m.steps = slices.DeleteFunc(m.steps, func(step constraints.Step) bool {
 		var pause time.Duration
+		_, again := c.written.Get(attempt(role, step.Group))
 		if until, failed := c.failed.Get(attempt(role, step.Group)); failed {
 			pause = max(time.Until(until.(time.Time)), afterStale)
-		} else if contest := c.host.Contest(role.Group(step.Group)); contest != nil && m.reason != reasonRestored {
+		} else if contest := c.host.Contest(role.Group(step.Group)); contest != nil && again && m.reason != reasonRestored {
 			// Restoring happens once, so it cannot turn into a fight.
 			pause = contest.Backoff.Sub(c.host.Clock.Now())
 		}
@@ -185,6 +189,7 @@ func (c controller) step(ctx context.Context, role *bounds.Role, view *bounds.Vi
 	if err := c.service.Apply(ctx, view, step); err != nil {
 		return err
 	}
+	c.written.Set(attempt(role, step.Group), nil, time.Hour)
 	telemetry.Moves.WithLabelValues(m.reason).Inc()
 	klog.FromContext(ctx).Info(m.reason, "role", klog.KObj(role.Object), "message", message, "traceID", telemetry.TraceID(ctx))
 	c.recorder.Record(events.Event{

@@ -40,6 +40,9 @@ func (p *plugin) lintCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			if report.Objects == 0 && !o.live {
+				fmt.Fprintln(p.ErrOut, "Warning: the input holds no Kubernetes object.")
+			}
 			if err := p.print(report, func() { p.printReport(report) }); err != nil || len(report.Problems) == 0 {
 				return err
 			}

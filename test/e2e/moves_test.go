@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -191,6 +192,30 @@ func TestContestedCorrectionBacksOff(t *testing.T) {
 	s.awaitEvent("StatefulSet/a", "ScaleWouldBeRefused")
 	if n := calls("write", "/statefulsets/a/scale"); n > 3 {
 		t.Errorf("Plimsoll wrote the count %d times", n)
+	}
+}
+
+func TestAnEarlierContestHoldsUpNoStop(t *testing.T) {
+	s := parallel(t)
+	s.groups(3)
+	s.role("")
+	for range 3 {
+		s.grants("a", 5, 5)
+		s.groups(3)
+	}
+	s.awaitCondition("r", "Contested", "True/")
+	var until time.Time
+	s.eventually(func() (err error) {
+		target := s.scaler("a")
+		target.Query = "dryRun=All"
+		_, rest, _ := strings.Cut(fmt.Sprint(target.Set(t.Context(), 5).Err), "backing off until ")
+		stamp, _, _ := strings.Cut(rest, ",")
+		until, err = time.Parse(time.RFC3339, stamp)
+		return err
+	})
+	s.role("stopped: true")
+	if stopped := s.awaitEvent("StatefulSet/a", "Stopped").EventTime; !stopped.Time.Before(until) {
+		t.Errorf("the stop waited for the backoff to end at %s", until)
 	}
 }
 
