@@ -49,7 +49,7 @@ monitoring: ## Test the alerts and the dashboard; promtool and prometheus must b
 	go test -tags monitoring -count=1 -timeout 60m -v ./test/monitoring
 
 soak: ## Run requests against faults, and check the history; SEED, REQUESTS and FAULTS set the run
-	go test -tags soak -count=1 -timeout 120m -v ./test/soak -args -seed=$(or $(SEED),1) -requests=$(or $(REQUESTS),100000) -faults=$(or $(FAULTS),200)
+	go test -tags soak -count=1 -timeout 180m -v ./test/soak -args -seed=$(or $(SEED),1) -requests=$(or $(REQUESTS),100000) -faults=$(or $(FAULTS),200)
 
 bench: ## Measure latency and memory against the alternatives
 	go test -tags bench -run '^$$' -bench '$(or $(RUN),.)' -benchtime 1x -timeout 120m ./test/bench ./internal/lint

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -86,26 +87,26 @@ func TestSoak(t *testing.T) {
 	stop()
 	busy.Wait()
 
-	r.awaitConvergence()
-	r.check(persist(t.Context(), func() error {
-		for i, n := range r.goroutines() {
-			// Connections and timers come and go. A leak per request would be far above this.
-			if n > before[i]+30 {
-				return fmt.Errorf("replica %d began with %d goroutines, and has %d", i, before[i], n)
-			}
-		}
-		return nil
-	}))
-	resumed, relisted := r.checkWatch(watched)
+	// The histories come first, so that a later check that gives up cannot cost their verdict.
+	converged := r.converge()
 	var seen tally
 	for _, role := range r.roles {
 		r.checkHistory(role, &seen)
 	}
-	t.Logf("seed %d: %d requests answered, %d failed; faults %v", *seed, r.answered.Load(), r.failed.Load(), made)
-	t.Logf("checked %+v; the watch resumed %d times and relisted %d times", seen, resumed, relisted)
+	t.Logf("seed %d: %d requests answered, %d failed; faults %v; checked %+v", *seed, r.answered.Load(), r.failed.Load(), made, seen)
 	if seen.Writes == 0 || seen.Refusals == 0 || seen.Restores == 0 || seen.Edits == 0 || seen.Recreations == 0 {
 		t.Error("the run was too short to show everything")
 	}
+	r.check(converged)
+	resumed, relisted := r.checkWatch(watched)
+	t.Logf("the watch resumed %d times and relisted %d times; goroutines went from %v to %v", resumed, relisted, before, r.goroutines())
+	r.check(persist(t.Context(), func() error {
+		// Connections and timers come and go. A leak per request would be far above this.
+		if after := r.goroutines(); after[0] > before[0]+30 || after[1] > before[1]+30 {
+			return fmt.Errorf("the follower and the leader began with %v goroutines, and have %v", before, after)
+		}
+		return nil
+	}))
 }
 
 func start(t *testing.T) *run {
@@ -136,24 +137,26 @@ func start(t *testing.T) *run {
 	}
 	r.truth = r.record()
 	r.register()
-	r.awaitConvergence()
+	r.check(r.converge())
 	return r
 }
 
+// goroutines gives the follower's count and then the leader's, which runs the controllers too.
 func (r *run) goroutines() (counts []int) {
 	for _, replica := range r.cluster.Replicas {
 		n, err := replica.Metric(r.Context(), "go_goroutines", nil)
 		r.check(err)
 		counts = append(counts, int(n))
 	}
+	slices.Sort(counts)
 	return counts
 }
 
-// awaitConvergence waits until every status tells the truth, nothing is reserved or due to be
+// converge waits until every status tells the truth, nothing is reserved or due to be
 // restored, and nothing has been written for a while.
-func (r *run) awaitConvergence() {
+func (r *run) converge() error {
 	ctx := r.Context()
-	r.check(persist(ctx, func() error {
+	return persist(ctx, func() error {
 		if err := r.cluster.StartReplicas(ctx); err != nil {
 			return err
 		}
@@ -166,7 +169,7 @@ func (r *run) awaitConvergence() {
 			return fmt.Errorf("writes go on, the last at %s", last)
 		}
 		return nil
-	}))
+	})
 }
 
 func (r *run) settled(role *role) error {
