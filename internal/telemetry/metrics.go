@@ -4,6 +4,7 @@ import (
 	"errors"
 	"net/http"
 	"slices"
+	"strings"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
@@ -42,15 +43,18 @@ var (
 )
 
 // MetricsHandler serves Plimsoll's series and the libraries' as one page. component-base
-// and controller-runtime each have a registry, and some series are in both.
+// and controller-runtime each have a registry. Both describe the process, which is taken once,
+// and each has work queues of its own under the same names.
 func MetricsHandler() http.Handler {
 	gather := func() (all []*dto.MetricFamily, err error) {
 		for _, registry := range []prometheus.Gatherer{Registry, legacyregistry.DefaultGatherer, ctrlmetrics.Registry} {
 			families, failure := registry.Gather()
 			err = errors.Join(err, failure)
 			for _, family := range families {
-				if !slices.ContainsFunc(all, func(f *dto.MetricFamily) bool { return f.GetName() == family.GetName() }) {
+				if i := slices.IndexFunc(all, func(f *dto.MetricFamily) bool { return f.GetName() == family.GetName() }); i < 0 {
 					all = append(all, family)
+				} else if strings.HasPrefix(family.GetName(), "workqueue_") {
+					all[i].Metric = append(all[i].Metric, family.GetMetric()...)
 				}
 			}
 		}

@@ -2,6 +2,7 @@
 rule_files: [../../artifacts/chart/files/alerts.yaml]
 tests:
   - name: one replica is enough
+    interval: 1m
     input_series:
       - {series: 'up{job="plimsoll",instance="a"}', values: 0x30}
       - {series: 'up{job="plimsoll",instance="b"}', values: 1x10 0x20}
@@ -15,6 +16,7 @@ tests:
               summary: No Plimsoll replica is up. Scalers do not answer, and namespaces cannot be deleted.
               runbook: docs/runbook.md#plimsolldown
   - name: a stop, an audit and a single refusal do not last
+    interval: 1m
     input_series:
       - {series: 'plimsoll_scale_requests_total{outcome="clamped",reason="Floor"}', values: 0+4x60}
       - {series: 'plimsoll_scale_requests_total{outcome="denied",reason="HardLimit"}', values: 0 1x60}
@@ -30,6 +32,7 @@ tests:
               summary: Requests have been refused for half an hour, with reason Floor.
               runbook: docs/runbook.md#plimsolllastingrefusal
   - name: what both replicas report counts once
+    interval: 1m
     input_series:
       - {series: 'plimsoll_roles_by_state{state="OutOfBounds",instance="a"}', values: 2x40}
       - {series: 'plimsoll_roles_by_state{state="OutOfBounds",instance="b"}', values: 2x40}

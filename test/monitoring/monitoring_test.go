@@ -105,6 +105,9 @@ func scrape(t *testing.T) prometheusv1.API {
 	t.Cleanup(c.Stop)
 	_, err = c.Run(ctx, "", "kubectl", "create", "serviceaccount", "prometheus")
 	check(t, err)
+	// A queue has no series until something has been in it.
+	_, err = c.Run(ctx, "", "kubectl", "apply", "-f", "docs/tour/role.yaml")
+	check(t, err)
 	account, err := c.ServiceAccount(ctx, "default", "prometheus")
 	check(t, err)
 	var targets []string
