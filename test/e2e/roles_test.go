@@ -120,6 +120,7 @@ func TestAllKindsBehaveAlike(t *testing.T) {
 			await(0)
 			s.role(role)
 			await(3)
+			s.awaitEarlier()
 
 			s.fails(direct.Set(t.Context(), 0), http.StatusForbidden, "granted 2")
 			_, err := s.applyAs("test", workload{kind: kind, name: "a", replicas: 5}.String())
