@@ -140,6 +140,10 @@ func (s *Scaler) Plan(state constraints.State, requested int32) constraints.Plan
 	return plan
 }
 
+// Denies reports whether a decision must be a 403 and not a clamp. A 200 that grants 0 to a
+// request for more would switch a scale-to-zero HPA off for good.
+func Denies(d constraints.Decision) bool { return d.Requested > 0 && d.Granted == 0 }
+
 // Selector is what the groups' pod selectors have in common. It is an error, and no
 // selector, if that is nothing or takes in the pods of a Forbidden group.
 func (s *Scaler) Selector() (string, error) {

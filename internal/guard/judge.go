@@ -42,8 +42,7 @@ func judge(view *bounds.View, w write) (constraints.Decision, refusals.Outcome) 
 			return d, refusals.Denied
 		}
 		if d := w.decide(binding); !w.passes(d) {
-			// As for a Scaler: a 200 would switch a scale-to-zero HPA off for good.
-			if w.byAutoscaler && d.Granted == 0 {
+			if w.byAutoscaler && bounds.Denies(d) {
 				return d, refusals.Denied
 			}
 			return d, refusals.Clamped

@@ -116,7 +116,7 @@ func explain(subject *bounds.Scaler, requested int32) explanation {
 	switch rule := subject.Forbidden(subject.Groups[0].Name); {
 	case rule != nil:
 		e.Notes = append(e.Notes, fmt.Sprintf("There is no Scaler: %s (%s). The bounds hold for direct writes.", rule, rule.Source))
-	case requested > 0 && plan.Granted == 0:
+	case bounds.Denies(plan.Decision):
 		e.Notes = append(e.Notes, "The Scaler would answer 403 and write nothing.")
 	case len(subject.Groups) > 1:
 		for _, step := range plan.Steps {

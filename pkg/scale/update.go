@@ -135,8 +135,7 @@ func (u *update) try(ctx context.Context, live bool) (*autoscalingv1.Scale, erro
 	if err := u.awaitReservations(ctx, scaler, plan); err != nil {
 		return nil, err
 	}
-	// A 200 would switch a scale-to-zero HPA off for good.
-	denied := requested > 0 && plan.Granted == 0
+	denied := bounds.Denies(plan.Decision)
 	if denied {
 		plan.Steps = nil
 	}
