@@ -31,7 +31,11 @@ linters:
         constraints:
           files: ["**/pkg/constraints/**", "!$test"]
           list-mode: strict
-          allow: [cmp$, fmt$, maps$, math$, slices$, strings$]
+          allow: [cmp$, fmt$, math$, slices$, strings$]
+        planner:
+          files: ["**/internal/planner/**", "!$test"]
+          list-mode: strict
+          allow: [cmp$, fmt$, maps$, slices$, github.com/plimsoll-io/plimsoll/pkg/constraints]
         below-the-controllers:
           files:
             - "**/pkg/scale/**"

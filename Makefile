@@ -56,7 +56,7 @@ bench: ## Measure latency and memory against the alternatives
 
 fuzz: ## Fuzz the decision, the planner and lint's reader, each for FUZZTIME
 	go test -run '^$$' -fuzz FuzzDecide -fuzztime $(or $(FUZZTIME),30s) ./pkg/constraints
-	go test -run '^$$' -fuzz FuzzPlan -fuzztime $(or $(FUZZTIME),30s) ./pkg/constraints
+	go test -run '^$$' -fuzz FuzzPlan -fuzztime $(or $(FUZZTIME),30s) ./internal/planner
 	go test -run '^$$' -fuzz FuzzRead -fuzztime $(or $(FUZZTIME),30s) ./internal/lint
 
 image: ## Build the container image; IMAGE names it

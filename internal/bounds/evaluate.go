@@ -32,7 +32,7 @@ type evaluation struct {
 func (e *evaluation) run(ctx context.Context) error {
 	role, spec := e.role, &e.role.Object.Spec
 	role.Name, role.Explanation = role.Object.Name, text.Line(spec.Explanation)
-	role.forbidden = map[string]constraints.Term{}
+	role.forbidden, role.Ranks = map[string]constraints.Term{}, map[string]int{}
 
 	// The ledger comes first, so that workloads read live are never older than it.
 	ledger, err := e.Source.Ledger(ctx, role.Object)
@@ -115,7 +115,7 @@ func (e *evaluation) addGroup(ctx context.Context, w *workloads.Workload) {
 	if spec.Autoscaling != plimsoll.AutoscalingAllowed {
 		forbid("spec.autoscaling", "")
 	}
-	group := constraints.Group{Name: w.Name, Replicas: w.Replicas, Rank: len(spec.GroupRules)}
+	group, rank := constraints.Group{Name: w.Name, Replicas: w.Replicas}, len(spec.GroupRules)
 	for i, rule := range spec.GroupRules {
 		path := fmt.Sprintf("spec.groupRules[%d]", i)
 		if rule.Name != "" && rule.Name != w.Name {
@@ -134,12 +134,12 @@ func (e *evaluation) addGroup(ctx context.Context, w *workloads.Workload) {
 		explanation := text.Line(rule.Explanation)
 		floors, limits := e.bounds(rule.Bounds, path, w.Name, explanation, expression.OfGroup, vars)
 		group.Floors, group.Limits = append(group.Floors, floors...), append(group.Limits, limits...)
-		group.Rank = min(group.Rank, i)
+		rank = min(rank, i)
 		if rule.Autoscaling == plimsoll.AutoscalingForbidden {
 			forbid(path+".autoscaling", explanation)
 		}
 	}
-	role.Groups, role.Workloads = append(role.Groups, group), append(role.Workloads, w)
+	role.Groups, role.Workloads, role.Ranks[w.Name] = append(role.Groups, group), append(role.Workloads, w), rank
 }
 
 func (e *evaluation) bounds(

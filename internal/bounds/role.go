@@ -16,6 +16,8 @@ type Role struct {
 	Object *plimsoll.ScalingRole
 	// Workloads runs parallel to Groups.
 	Workloads []*workloads.Workload
+	// Ranks gives each group the index of the first rule that matches it, or else one past the last.
+	Ranks map[string]int
 	// Ledger is never nil. It has no resourceVersion if it is not stored yet.
 	Ledger *records.Ledger
 	// Stop says who stopped the role, if anybody.

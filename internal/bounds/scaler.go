@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/plimsoll-io/plimsoll/internal/planner"
 	"github.com/plimsoll-io/plimsoll/internal/records"
 	"github.com/plimsoll-io/plimsoll/internal/workloads"
 	plimsoll "github.com/plimsoll-io/plimsoll/pkg/apis/plimsoll/v1alpha1"
@@ -128,14 +129,16 @@ func (s *Scaler) Counts() (desired, observed int32) {
 }
 
 // Plan answers a request to the Scaler, in a state of its view.
-func (s *Scaler) Plan(state constraints.State, requested int32) constraints.Plan {
+func (s *Scaler) Plan(state constraints.State, requested int32) planner.Plan {
 	if len(s.Groups) > 1 {
-		return state.Plan(constraints.Goal{Aim: constraints.AimTotal, Role: s.PerRole.Name, Groups: Names(s.Groups), Total: requested})
+		return planner.Make(state, planner.Goal{
+			Aim: planner.AimTotal, Role: s.PerRole.Name, Groups: Names(s.Groups), Ranks: s.PerRole.Ranks, Total: requested,
+		})
 	}
 	w := s.Groups[0]
-	plan := constraints.Plan{Decision: state.Decide(w.Name, requested)}
+	plan := planner.Plan{Decision: state.Decide(w.Name, requested)}
 	if plan.Granted != w.Replicas {
-		plan.Steps = []constraints.Step{{Group: w.Name, Replicas: plan.Granted}}
+		plan.Steps = []planner.Step{{Group: w.Name, Replicas: plan.Granted}}
 	}
 	return plan
 }

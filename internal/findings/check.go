@@ -8,6 +8,7 @@ import (
 
 	"github.com/plimsoll-io/plimsoll/internal/bounds"
 	"github.com/plimsoll-io/plimsoll/internal/inventory"
+	"github.com/plimsoll-io/plimsoll/internal/planner"
 	"github.com/plimsoll-io/plimsoll/internal/records"
 	"github.com/plimsoll-io/plimsoll/internal/text"
 	"github.com/plimsoll-io/plimsoll/internal/workloads"
@@ -211,7 +212,7 @@ func forbidden(a *Autoscaler, view *bounds.View, w *workloads.Workload) Finding 
 // outsideBounds goes by the declared range, not by today's, so that a finding does not come
 // and go as sibling groups scale.
 func outsideBounds(a *Autoscaler, view *bounds.View, groups ...*workloads.Workload) (found []Finding) {
-	r := view.State().Range(bounds.Names(groups)...)
+	r := planner.RangeOf(view.State(), bounds.Names(groups)...)
 	for _, count := range a.Counts {
 		nearest, cause := r.Floor, r.FloorCause
 		if count.Value > r.Limit {

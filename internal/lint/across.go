@@ -20,6 +20,7 @@ import (
 	"github.com/plimsoll-io/plimsoll/internal/discover"
 	"github.com/plimsoll-io/plimsoll/internal/findings"
 	"github.com/plimsoll-io/plimsoll/internal/inventory"
+	"github.com/plimsoll-io/plimsoll/internal/planner"
 	"github.com/plimsoll-io/plimsoll/internal/snapshot"
 	"github.com/plimsoll-io/plimsoll/internal/templates"
 	"github.com/plimsoll-io/plimsoll/internal/workloads"
@@ -222,10 +223,10 @@ func (a across) checkRole(ctx context.Context, resolver *bounds.Resolver, object
 		}
 		return nil
 	}
-	if conflict := view.State().Conflict(); conflict != "" && (object.Spec.HardLimit == nil || object.Spec.Floor <= *object.Spec.HardLimit) {
+	if conflict := planner.Conflict(view.State()); conflict != "" && (object.Spec.HardLimit == nil || object.Spec.Floor <= *object.Spec.HardLimit) {
 		a.problem(a.aboutRole(object, "spec", plimsoll.ConditionBoundsConflict+": "+conflict, "Lower the floor, or raise the limit."))
 	}
-	for _, breach := range role.Breaches() {
+	for _, breach := range planner.Breaches(role.Role) {
 		groups := role.Workloads
 		if breach.Group != "" {
 			groups = []*workloads.Workload{role.Group(breach.Group)}

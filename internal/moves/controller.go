@@ -20,10 +20,10 @@ import (
 	"github.com/plimsoll-io/plimsoll/internal/bounds"
 	"github.com/plimsoll-io/plimsoll/internal/events"
 	"github.com/plimsoll-io/plimsoll/internal/host"
+	"github.com/plimsoll-io/plimsoll/internal/planner"
 	"github.com/plimsoll-io/plimsoll/internal/records"
 	"github.com/plimsoll-io/plimsoll/internal/telemetry"
 	"github.com/plimsoll-io/plimsoll/internal/text"
-	"github.com/plimsoll-io/plimsoll/pkg/constraints"
 	"github.com/plimsoll-io/plimsoll/pkg/scale"
 )
 
@@ -125,7 +125,7 @@ func attempt(role *bounds.Role, group string) string {
 // and says how long. Those of a stop or a restoration do not depend on each other. In any other
 // move, a step may rely on the one before it to keep a bound.
 func (c controller) unpaused(role *bounds.Role, m move) (_ move, wait time.Duration) {
-	m.steps = slices.DeleteFunc(m.steps, func(step constraints.Step) bool {
+	m.steps = slices.DeleteFunc(m.steps, func(step planner.Step) bool {
 		var pause time.Duration
 		_, again := c.written.Get(attempt(role, step.Group))
 		if until, failed := c.failed.Get(attempt(role, step.Group)); failed {
@@ -179,7 +179,7 @@ func (c controller) take(ctx context.Context, role *bounds.Role, view *bounds.Vi
 	}
 }
 
-func (c controller) step(ctx context.Context, role *bounds.Role, view *bounds.View, m move, step constraints.Step) (err error) {
+func (c controller) step(ctx context.Context, role *bounds.Role, view *bounds.View, m move, step planner.Step) (err error) {
 	w := role.Group(step.Group)
 	message := fmt.Sprintf("Scaled %s from %d to %d: %s.", w.Name, w.Replicas, step.Replicas, m.why)
 	ctx, span := telemetry.StartTrace(ctx, "plimsoll.move",

@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/plimsoll-io/plimsoll/internal/bounds"
+	"github.com/plimsoll-io/plimsoll/internal/planner"
 	"github.com/plimsoll-io/plimsoll/internal/records"
 	plimsoll "github.com/plimsoll-io/plimsoll/pkg/apis/plimsoll/v1alpha1"
 	"github.com/plimsoll-io/plimsoll/pkg/constraints"
@@ -26,7 +27,7 @@ const (
 // What must be remembered always comes first, so a crash at any point loses nothing.
 type move struct {
 	ledger      *records.Ledger
-	steps       []constraints.Step
+	steps       []planner.Step
 	reason, why string
 }
 
@@ -48,12 +49,12 @@ func next(role *bounds.Role, view *bounds.View, now time.Time) move {
 	}
 
 	spec, all := role.Object.Spec, bounds.Names(role.Workloads)
-	plan := func(goal constraints.Goal, reason, why string) move {
-		goal.Role = role.Name
-		return move{steps: view.State().Plan(goal).Steps, reason: reason, why: why}
+	plan := func(goal planner.Goal, reason, why string) move {
+		goal.Role, goal.Ranks = role.Name, role.Ranks
+		return move{steps: planner.Make(view.State(), goal).Steps, reason: reason, why: why}
 	}
 	if role.Stop == records.StopBySpec {
-		return plan(constraints.Goal{Aim: constraints.AimStop, Groups: all}, reasonStopped, "role "+role.Name+" is stopped")
+		return plan(planner.Goal{Aim: planner.AimStop, Groups: all}, reasonStopped, "role "+role.Name+" is stopped")
 	} else if role.Stopped {
 		return move{}
 	}
@@ -61,7 +62,7 @@ func next(role *bounds.Role, view *bounds.View, now time.Time) move {
 		m := plan(goal, reasonRestored, "the stop of role "+role.Name+" has ended")
 		// A group that is done is struck off at once, even if another cannot be written.
 		done := slices.DeleteFunc(due, func(group string) bool {
-			return slices.ContainsFunc(m.steps, func(step constraints.Step) bool { return step.Group == group })
+			return slices.ContainsFunc(m.steps, func(step planner.Step) bool { return step.Group == group })
 		})
 		if len(done) == 0 {
 			return m
@@ -71,7 +72,7 @@ func next(role *bounds.Role, view *bounds.View, now time.Time) move {
 		return move{ledger: ledger}
 	}
 	if spec.Emergency != nil {
-		goal := constraints.Goal{Aim: constraints.AimEmergency, Groups: bounds.Names(view.Allowed(role))}
+		goal := planner.Goal{Aim: planner.AimEmergency, Groups: bounds.Names(view.Allowed(role))}
 		if m := plan(goal, reasonEmergency, fmt.Sprintf("role %s has an emergency floor of %d", role.Name, role.EmergencyFloor)); !m.idle() {
 			return m
 		}
@@ -79,8 +80,8 @@ func next(role *bounds.Role, view *bounds.View, now time.Time) move {
 	unsure := slices.ContainsFunc(view.Roles, func(r *bounds.Role) bool {
 		return r.Stopped || len(r.Problems) > 0 && (!r.Audit || r.StopUnknown != "")
 	})
-	if breaches := role.Breaches(); spec.OutOfBounds == plimsoll.OutOfBoundsCorrect && !unsure && len(breaches) > 0 {
-		return plan(constraints.Goal{Aim: constraints.AimInBounds, Groups: all}, reasonCorrected, breaches[0].Term.String())
+	if breaches := planner.Breaches(role.Role); spec.OutOfBounds == plimsoll.OutOfBoundsCorrect && !unsure && len(breaches) > 0 {
+		return plan(planner.Goal{Aim: planner.AimInBounds, Groups: all}, reasonCorrected, breaches[0].Term.String())
 	}
 	return move{}
 }
@@ -131,8 +132,8 @@ func mayBeStopped(view *bounds.View, group string) bool {
 // restoration lists the groups whose earlier count is to be used up now. It happens once, so
 // it waits while another role's stop or an unknown limit would clamp it away, and while a
 // write in flight could still undo it.
-func restoration(role *bounds.Role, view *bounds.View) (due []string, goal constraints.Goal) {
-	goal = constraints.Goal{Aim: constraints.AimRestore, Earlier: map[string]int32{}}
+func restoration(role *bounds.Role, view *bounds.View) (due []string, goal planner.Goal) {
+	goal = planner.Goal{Aim: planner.AimRestore, Earlier: map[string]int32{}}
 	for _, e := range role.Ledger.Earlier {
 		w := role.Group(e.Name)
 		if e.Stop == "" || w == nil || len(role.Reserved(w)) > 0 || mayBeStopped(view, e.Name) ||

@@ -12,6 +12,7 @@ import (
 	"github.com/plimsoll-io/plimsoll/internal/findings"
 	"github.com/plimsoll-io/plimsoll/internal/host"
 	"github.com/plimsoll-io/plimsoll/internal/inventory"
+	"github.com/plimsoll-io/plimsoll/internal/planner"
 	"github.com/plimsoll-io/plimsoll/internal/records"
 	"github.com/plimsoll-io/plimsoll/internal/text"
 	autoscaling "github.com/plimsoll-io/plimsoll/pkg/apis/autoscaling/v1alpha1"
@@ -102,7 +103,7 @@ func (o observation) conditions() []metav1.Condition {
 			Type: conditionType, Status: metav1.ConditionTrue, Reason: reason, Message: fmt.Sprintf(format, args...),
 		})
 	}
-	if conflict := o.view.State().Conflict(); conflict != "" {
+	if conflict := planner.Conflict(o.view.State()); conflict != "" {
 		add(plimsoll.ConditionBoundsConflict, plimsoll.ReasonUnsatisfiable, "The limit wins where %s.", conflict)
 	}
 	if len(o.contests) > 0 {
@@ -161,7 +162,7 @@ func (o observation) readiness() []metav1.Condition {
 
 func (o observation) inBounds() metav1.Condition {
 	c := metav1.Condition{Type: plimsoll.ConditionInBounds, Status: metav1.ConditionTrue, Reason: plimsoll.ReasonWithinBounds}
-	switch breaches := o.role.Breaches(); {
+	switch breaches := planner.Breaches(o.role.Role); {
 	case o.role.Stopped:
 		c.Message = "A stop beats every floor."
 	case len(breaches) > 0:

@@ -41,18 +41,13 @@ func (d Decision) Message() string {
 
 // Decide clamps a request for one group to the bounds of all its roles.
 func (s State) Decide(group string, requested int32) Decision {
-	return s.withAudit(func(s State) Decision { return s.decide(group, requested) })
-}
-
-// withAudit decides twice if a role is under Audit: as things are, and as if none were.
-func (s State) withAudit(decide func(State) Decision) Decision {
-	d := decide(s)
+	d := s.decide(group, requested)
 	if slices.ContainsFunc(s.Roles, func(r Role) bool { return r.Audit }) {
 		s.Roles = slices.Clone(s.Roles)
 		for i := range s.Roles {
 			s.Roles[i].Audit = false
 		}
-		if strict := decide(s); strict.Refused() && strict.Granted != d.Granted {
+		if strict := s.decide(group, requested); strict.Refused() && strict.Granted != d.Granted {
 			d.Audited = &strict
 		}
 	}
@@ -63,20 +58,10 @@ func (s State) decide(group string, requested int32) Decision {
 	current := count(int64(s.replicas(group)))
 	var terms []Term
 	for _, role := range s.Roles {
-		own, held := role.terms(func(name string) bool { return name == group })
-		for _, t := range own {
-			switch {
-			case t.Unknown != "":
-				t.Effective = current
-			case t.Shared:
-				// One group never pays for a sum that is already wrong.
-				t.excuse(held)
-			}
-			terms = append(terms, t)
-		}
+		terms = append(terms, role.terms(group, current)...)
 	}
 	if s.MaxReplicas > 0 {
-		terms = append(terms, s.capTerm())
+		terms = append(terms, Term{Bound: Bound{Value: s.MaxReplicas}, Reason: ReasonClusterLimit, Upper: true, Effective: s.MaxReplicas})
 	}
 	r := narrow(terms, current)
 	d := Decision{
@@ -112,8 +97,10 @@ func narrow(terms []Term, current int32) interval {
 			clusterCap = &terms[i]
 		case t.Unknown != "":
 			unknown = append(unknown, t)
-		default:
-			r.tighten(t)
+		case t.Upper && t.Effective < r.limit:
+			r.limit, r.limitCause = t.Effective, t
+		case !t.Upper && t.Effective > r.floor:
+			r.floor, r.floorCause = t.Effective, t
 		}
 	}
 	r.floor = min(r.floor, r.limit)
@@ -131,13 +118,4 @@ func narrow(terms []Term, current int32) interval {
 		}
 	}
 	return r
-}
-
-func (r *interval) tighten(t Term) {
-	switch {
-	case t.Upper && t.Effective < r.limit:
-		r.limit, r.limitCause = t.Effective, t
-	case !t.Upper && t.Effective > r.floor:
-		r.floor, r.floorCause = t.Effective, t
-	}
 }

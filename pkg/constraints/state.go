@@ -1,8 +1,7 @@
 // Package constraints decides which replica counts are granted.
 //
-// It is pure: callers gather a [State] and ask [State.Decide] about one group, or
-// [State.Plan] about several. Nothing here trusts its input to be valid. Whatever the
-// bounds say, no answer takes a count past a limit.
+// It is pure: callers gather a [State] and ask [State.Decide] about one group. Nothing here
+// trusts its input to be valid. Whatever the bounds say, no answer takes a count past a limit.
 package constraints
 
 import "math"
@@ -12,7 +11,7 @@ const Unlimited = math.MaxInt32
 
 // State is everything that a decision depends on.
 type State struct {
-	// Roles holds every role that selects a group in question, each with all its groups.
+	// Roles holds every role that selects the group in question, each with all its groups.
 	// A group has the same name in each of its roles.
 	Roles []Role
 	// MaxReplicas is the cluster's cap on each group, or 0 for none. It never breaks a floor.
@@ -47,8 +46,6 @@ type Group struct {
 	Reserved []int32
 	// Floors and Limits hold for this group alone.
 	Floors, Limits []Bound
-	// Rank orders the groups in a plan: the lowest grows first and shrinks last.
-	Rank int
 }
 
 // Bound is one floor or hard limit.
@@ -83,15 +80,6 @@ func (g Group) span() (low, high int64) {
 		low, high = min(low, int64(count)), max(high, int64(count))
 	}
 	return low, high
-}
-
-func (s State) role(name string) Role {
-	for _, role := range s.Roles {
-		if role.Name == name {
-			return role
-		}
-	}
-	return Role{}
 }
 
 func (s State) replicas(group string) int32 {

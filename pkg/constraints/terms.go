@@ -15,36 +15,41 @@ type Term struct {
 	Group string
 	// Upper tells a limit from a floor.
 	Upper bool
-	// Shared is set when the sum takes in groups that the request is not about, and Others
-	// is what they hold.
+	// Shared is set when the sum takes in other groups than the one in question, and
+	// Others is what they hold.
 	Shared bool
 	Others int64
-	// Effective is what the bound leaves for the groups in question.
+	// Effective is what the bound leaves for the group in question.
 	Effective int32
 	// Suspended is set when the role is under Audit.
 	Suspended bool
 }
 
-// terms lists what a role demands of those of its groups for which asked is true. It does
-// not yet excuse them from a sum that is already wrong: see excuse.
-func (r Role) terms(asked func(group string) bool) (terms []Term, held int64) {
+// terms lists what a role demands of a group that has the count current.
+func (r Role) terms(group string, current int32) (terms []Term) {
 	add := func(t Term) {
 		t.Role, t.Explanation = r.Name, cmp.Or(t.Explanation, r.Explanation)
 		t.Effective = count(int64(t.Value) - t.Others)
-		if t.Unknown != "" {
-			t.Reason = ReasonBoundsUnknown
+		switch {
+		case t.Unknown != "":
+			t.Reason, t.Effective = ReasonBoundsUnknown, current
+		// One group never pays for a sum that is already wrong.
+		case t.Shared && t.Upper:
+			t.Effective = max(t.Effective, current)
+		case t.Shared:
+			t.Effective = min(t.Effective, current)
 		}
 		terms = append(terms, t)
 	}
 	var low, high int64
 	var selects, shared bool
 	for _, g := range r.Groups {
-		if !asked(g.Name) {
+		if g.Name != group {
 			least, most := g.span()
 			low, high, shared = low+least, high+most, true
 			continue
 		}
-		selects, held = true, held+int64(g.Replicas)
+		selects = true
 		for _, b := range g.Floors {
 			add(Term{Bound: b, Reason: ReasonFloor, Group: g.Name, Suspended: r.Audit})
 		}
@@ -53,7 +58,7 @@ func (r Role) terms(asked func(group string) bool) (terms []Term, held int64) {
 		}
 	}
 	if !selects {
-		return nil, 0
+		return nil
 	}
 	for _, b := range r.Floors {
 		add(Term{Bound: b, Reason: ReasonFloor, Shared: shared, Others: low, Suspended: r.Audit})
@@ -71,20 +76,7 @@ func (r Role) terms(asked func(group string) bool) (terms []Term, held int64) {
 		add(Term{Bound: Bound{Unknown: r.StopUnknown}})
 		add(Term{Bound: Bound{Unknown: r.StopUnknown}, Upper: true})
 	}
-	return terms, held
-}
-
-// excuse loosens a term just enough that the count held now satisfies it.
-func (t *Term) excuse(held int64) {
-	if t.Upper {
-		t.Effective = max(t.Effective, count(held))
-	} else {
-		t.Effective = min(t.Effective, count(held))
-	}
-}
-
-func (s State) capTerm() Term {
-	return Term{Bound: Bound{Value: s.MaxReplicas}, Reason: ReasonClusterLimit, Upper: true, Effective: s.MaxReplicas}
+	return terms
 }
 
 // String describes the term as a clause, such as "role zk has a floor of 3".

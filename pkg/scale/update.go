@@ -17,6 +17,7 @@ import (
 	"k8s.io/apiserver/pkg/warning"
 
 	"github.com/plimsoll-io/plimsoll/internal/bounds"
+	"github.com/plimsoll-io/plimsoll/internal/planner"
 	"github.com/plimsoll-io/plimsoll/internal/records"
 	"github.com/plimsoll-io/plimsoll/internal/refusals"
 	"github.com/plimsoll-io/plimsoll/internal/telemetry"
@@ -170,7 +171,7 @@ func (u *update) requested(ctx context.Context, current *autoscalingv1.Scale, li
 // kube-apiserver, but nothing checks the lack of one: the cache may only repeat a refusal that
 // a live read has given for this very version. And a stop does not touch a group at 0, so
 // its version cannot tell of one.
-func (u *update) checkView(current *autoscalingv1.Scale, plan constraints.Plan, live bool) error {
+func (u *update) checkView(current *autoscalingv1.Scale, plan planner.Plan, live bool) error {
 	type refusal struct {
 		scaler             types.UID
 		version            string
@@ -191,7 +192,7 @@ func (u *update) checkView(current *autoscalingv1.Scale, plan constraints.Plan, 
 
 // awaitReservations holds a request back while writes in flight could change its answer, so
 // that a request that will fit is not turned away.
-func (u *update) awaitReservations(ctx context.Context, scaler *bounds.Scaler, plan constraints.Plan) error {
+func (u *update) awaitReservations(ctx context.Context, scaler *bounds.Scaler, plan planner.Plan) error {
 	reserved := Reserved(scaler.View)
 	if len(reserved) == 0 || len(scaler.Groups) == 1 && scaler.Plan(scaler.ReservedState(), plan.Requested).Granted == plan.Granted {
 		return nil
@@ -227,8 +228,8 @@ func (u *update) describe(record *records.ScalerRecord, d constraints.Decision, 
 	a.Subjects = append([]corev1.ObjectReference{record.ScalerReference()}, u.autoscalersOf(u.Namespace, u.Name)...)
 }
 
-func (u *update) carryOut(ctx context.Context, scaler *bounds.Scaler, steps []constraints.Step) error {
-	index := func(step constraints.Step) int {
+func (u *update) carryOut(ctx context.Context, scaler *bounds.Scaler, steps []planner.Step) error {
+	index := func(step planner.Step) int {
 		return slices.IndexFunc(scaler.Groups, func(w *workloads.Workload) bool { return w.Name == step.Group })
 	}
 	for _, step := range steps {

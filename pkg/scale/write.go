@@ -17,13 +17,13 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/plimsoll-io/plimsoll/internal/bounds"
+	"github.com/plimsoll-io/plimsoll/internal/planner"
 	"github.com/plimsoll-io/plimsoll/internal/telemetry"
 	"github.com/plimsoll-io/plimsoll/internal/workloads"
-	"github.com/plimsoll-io/plimsoll/pkg/constraints"
 )
 
 // Apply carries out one step of a plan that was made on a live view, and moves the view on.
-func (s *Service) Apply(ctx context.Context, view *bounds.View, step constraints.Step) error {
+func (s *Service) Apply(ctx context.Context, view *bounds.View, step planner.Step) error {
 	if !coherent(view, true) || len(Reserved(view)) > 0 {
 		return errStale
 	}

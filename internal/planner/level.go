@@ -1,8 +1,10 @@
-package constraints
+package planner
 
 import (
 	"cmp"
 	"slices"
+
+	"github.com/plimsoll-io/plimsoll/pkg/constraints"
 )
 
 func (m *part) set(n int64) {
@@ -19,7 +21,7 @@ func (p *pool) headroom() int64 {
 
 // headroom is how far the part can grow before a sum reaches its limit.
 func (m *part) headroom() int64 {
-	room := int64(Unlimited)
+	room := int64(constraints.Unlimited)
 	for _, sum := range m.pools {
 		room = min(room, sum.headroom())
 	}
@@ -28,9 +30,9 @@ func (m *part) headroom() int64 {
 
 // slack is how far the part can shrink before it or a sum reaches its floor.
 func (m *part) slack() int64 {
-	room := m.count - int64(m.own.floor)
+	room := m.count - int64(m.own.Floor)
 	for _, sum := range m.pools {
-		room = min(room, sum.sum-int64(sum.floor))
+		room = min(room, sum.sum-int64(sum.Floor))
 	}
 	return room
 }

@@ -1,101 +1,68 @@
-package constraints
+package planner
 
 import (
 	"cmp"
 	"fmt"
 	"maps"
 	"slices"
+
+	"github.com/plimsoll-io/plimsoll/pkg/constraints"
 )
 
 // This file looks at the declared bounds alone: known floors and hard limits, Audit or not,
 // without stops and emergencies.
 
-// Range is the counts that some groups can ever be granted between them.
-type Range struct {
-	Floor, Limit int32
-	// FloorCause and LimitCause are the bounds behind them, where there is one.
-	FloorCause, LimitCause Term
-}
-
-// Range gives the counts that the declared bounds leave to the sum of some groups when their
+// RangeOf gives the counts that the declared bounds leave to the sum of some groups when their
 // siblings are as obliging as can be. It does not change as counts do.
-func (s State) Range(groups ...string) Range {
-	d := s.declared()
+func RangeOf(s constraints.State, groups ...string) Range {
+	d := declaredIn(s)
 	asked := set{}
 	for _, name := range groups {
 		asked[name] = true
 	}
-	r := interval{limit: Unlimited}
+	r, cluster := Range{Limit: constraints.Unlimited}, clusterCap(s)
 	var floors, limits, capped int64
 	for _, name := range groups {
 		own := d.group(name)
-		floors, limits = floors+int64(min(own.floor, own.limit)), limits+int64(own.limit)
-		capped += int64(min(own.limit, max(own.floor, cmp.Or(max(s.MaxReplicas, 0), Unlimited))))
-		if own.floor > 0 {
-			r.floorCause = own.floorCause
+		floors, limits = floors+int64(min(own.Floor, own.Limit)), limits+int64(own.Limit)
+		capped += int64(min(own.Limit, max(own.Floor, cluster.Effective)))
+		if own.Floor > 0 {
+			r.FloorCause = own.FloorCause
 		}
-		r.limitCause = own.limitCause
+		r.LimitCause = own.LimitCause
 	}
-	r.floor, r.limit = count(floors), count(limits)
+	r.Floor, r.Limit = count(floors), count(limits)
 	for _, sum := range d.sums {
 		if !sum.groups.meets(asked) {
 			continue
 		}
-		floor, limit := sum.floorCause, sum.limitCause
-		floor.Effective = count(int64(sum.floor) - d.limits(sum.groups, asked) + d.floors(asked, sum.groups))
+		floor, limit := sum.FloorCause, sum.LimitCause
+		floor.Effective = count(int64(sum.Floor) - d.limits(sum.groups, asked) + d.floors(asked, sum.groups))
 		r.tighten(floor)
-		if sum.limit != Unlimited {
-			limit.Effective = count(int64(sum.limit) - d.floors(sum.groups, asked) + d.limits(asked, sum.groups))
+		if sum.Limit != constraints.Unlimited {
+			limit.Effective = count(int64(sum.Limit) - d.floors(sum.groups, asked) + d.limits(asked, sum.groups))
 			r.tighten(limit)
 		}
 	}
-	r.floor = min(r.floor, r.limit)
-	if limit := max(count(capped), r.floor); limit < r.limit {
-		r.limit, r.limitCause = limit, s.capTerm()
+	r.Floor = min(r.Floor, r.Limit)
+	if limit := max(count(capped), r.Floor); limit < r.Limit {
+		r.Limit, r.LimitCause = limit, cluster
 	}
-	return Range{Floor: r.floor, Limit: r.limit, FloorCause: r.floorCause, LimitCause: r.limitCause}
-}
-
-// Breach is a declared bound that the current counts do not satisfy.
-type Breach struct {
-	Term
-	// Replicas is the count of the group, or the sum, that the bound is about.
-	Replicas int64
-}
-
-// String describes the breach as a clause.
-func (b Breach) String() string {
-	return fmt.Sprintf("%s, but the count is %d", b.Term, b.Replicas)
-}
-
-// Breaches lists the role's own declared bounds that its groups are outside of.
-func (r Role) Breaches() (breaches []Breach) {
-	terms, sum := r.terms(func(string) bool { return true })
-	alone := State{Roles: []Role{r}}
-	for _, t := range terms {
-		held := sum
-		if t.Group != "" {
-			held = int64(alone.replicas(t.Group))
-		}
-		if t.Reason == ReasonFloor && held < int64(t.Value) || t.Reason == ReasonHardLimit && count(held) > t.Value {
-			breaches = append(breaches, Breach{Term: t, Replicas: held})
-		}
-	}
-	return breaches
+	return r
 }
 
 // Conflict says why no counts satisfy the declared bounds, or returns "".
 //
 // It never reports a conflict that is none. It finds every conflict among roles that are
 // nested or disjoint, and between any two that overlap in part.
-func (s State) Conflict() string {
-	d := s.declared()
-	clash := func(floor, limit Term, least, most int64) string {
+func Conflict(s constraints.State) string {
+	d := declaredIn(s)
+	clash := func(floor, limit constraints.Term, least, most int64) string {
 		return fmt.Sprintf("at least %d replicas are needed and at most %d are allowed: %s, while %s", least, most, floor, limit)
 	}
 	for _, name := range slices.Sorted(maps.Keys(d.groups)) {
-		if own := d.groups[name]; own.floor > own.limit {
-			return clash(own.floorCause, own.limitCause, int64(own.floor), int64(own.limit))
+		if own := d.groups[name]; own.Floor > own.Limit {
+			return clash(own.FloorCause, own.LimitCause, int64(own.Floor), int64(own.Limit))
 		}
 	}
 	// Smaller sums come first, so that each is tightened by those inside it before it is used.
@@ -104,11 +71,11 @@ func (s State) Conflict() string {
 	}
 	for _, p := range d.sums {
 		for _, q := range d.sums {
-			if q.limit == Unlimited || !p.groups.meets(q.groups) {
+			if q.Limit == constraints.Unlimited || !p.groups.meets(q.groups) {
 				continue
 			}
-			if least := int64(p.floor) - d.limits(p.groups, q.groups) + d.floors(q.groups, p.groups); least > int64(q.limit) {
-				return clash(p.floorCause, q.limitCause, least, int64(q.limit))
+			if least := int64(p.Floor) - d.limits(p.groups, q.groups) + d.floors(q.groups, p.groups); least > int64(q.Limit) {
+				return clash(p.FloorCause, q.LimitCause, least, int64(q.Limit))
 			}
 		}
 	}
@@ -137,20 +104,20 @@ func (s set) within(other set) bool {
 
 // declaredSum is the bounds on the sum of a set of groups, from all roles with that set.
 type declaredSum struct {
-	interval
+	Range
 	groups set
 }
 
 type declared struct {
-	groups map[string]interval
+	groups map[string]Range
 	// sums is ordered by the number of groups.
 	sums []*declaredSum
 }
 
-func (s State) declared() declared {
-	d := declared{groups: map[string]interval{}}
+func declaredIn(s constraints.State) declared {
+	d := declared{groups: map[string]Range{}}
 	for _, role := range s.Roles {
-		sum := &declaredSum{interval: interval{limit: Unlimited}, groups: set{}}
+		sum := &declaredSum{Range: Range{Limit: constraints.Unlimited}, groups: set{}}
 		for _, g := range role.Groups {
 			sum.groups[g.Name] = true
 		}
@@ -159,11 +126,7 @@ func (s State) declared() declared {
 		} else {
 			d.sums = append(d.sums, sum)
 		}
-		terms, _ := role.terms(func(string) bool { return true })
-		for _, t := range terms {
-			if t.Reason != ReasonFloor && t.Reason != ReasonHardLimit {
-				continue
-			}
+		for _, t := range declaredTerms(role) {
 			if t.Group == "" {
 				sum.tighten(t)
 			}
@@ -180,18 +143,18 @@ func (s State) declared() declared {
 	return d
 }
 
-func (d declared) group(name string) interval {
+func (d declared) group(name string) Range {
 	if own, ok := d.groups[name]; ok {
 		return own
 	}
-	return interval{limit: Unlimited}
+	return Range{Limit: constraints.Unlimited}
 }
 
 // floors adds up the own floors of the groups that are in one set and not in another.
 func (d declared) floors(in, notIn set) (total int64) {
 	for name := range in {
 		if own := d.group(name); !notIn[name] {
-			total += int64(min(own.floor, own.limit))
+			total += int64(min(own.Floor, own.Limit))
 		}
 	}
 	return total
@@ -201,7 +164,7 @@ func (d declared) floors(in, notIn set) (total int64) {
 func (d declared) limits(in, notIn set) (total int64) {
 	for name := range in {
 		if !notIn[name] {
-			total += int64(d.group(name).limit)
+			total += int64(d.group(name).Limit)
 		}
 	}
 	return total
@@ -210,11 +173,11 @@ func (d declared) limits(in, notIn set) (total int64) {
 // absorb tightens a sum by what the groups and the smaller sums inside it add up to.
 func (d declared) absorb(i int) {
 	outer, covered := d.sums[i], set{}
-	var pieces []interval
+	var pieces []Range
 	for _, inner := range slices.Backward(d.sums[:i]) {
 		if inner.groups.within(outer.groups) && !inner.groups.meets(covered) {
 			maps.Copy(covered, inner.groups)
-			pieces = append(pieces, inner.interval)
+			pieces = append(pieces, inner.Range)
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(outer.groups)) {
@@ -222,12 +185,12 @@ func (d declared) absorb(i int) {
 			pieces = append(pieces, d.group(name))
 		}
 	}
-	var floor, limit Term
+	var floor, limit constraints.Term
 	var floors, limits int64
 	for _, piece := range pieces {
-		floors, limits, limit = floors+int64(piece.floor), limits+int64(piece.limit), piece.limitCause
-		if piece.floor > 0 {
-			floor = piece.floorCause
+		floors, limits, limit = floors+int64(piece.Floor), limits+int64(piece.Limit), piece.LimitCause
+		if piece.Floor > 0 {
+			floor = piece.FloorCause
 		}
 	}
 	floor.Effective, limit.Effective, limit.Upper = count(floors), count(limits), true
