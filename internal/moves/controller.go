@@ -44,8 +44,6 @@ type controller struct {
 	// written holds those that have been written. A new stop or emergency gets one write
 	// even if there is a contest, which may be about something else.
 	written *cache.Expiring
-	// reserved holds when each open reservation was first seen.
-	reserved *cache.Expiring
 }
 
 // Add adds the controller.
@@ -53,7 +51,7 @@ func Add(mgr manager.Manager, h *host.Host, service *scale.Service, recorder *ev
 	for _, reason := range []string{reasonStopped, reasonRestored, reasonEmergency, reasonCorrected} {
 		telemetry.Moves.WithLabelValues(reason)
 	}
-	c := controller{h, service, recorder, cache.NewExpiring(), cache.NewExpiring(), cache.NewExpiring()}
+	c := controller{h, service, recorder, cache.NewExpiring(), cache.NewExpiring()}
 	return host.AddController(mgr, h, "moves", c.reconcile,
 		func(_ context.Context, change host.Change, queue workqueue.TypedRateLimitingInterface[types.NamespacedName]) {
 			roles, _ := h.Reach(change)
@@ -80,7 +78,7 @@ func (c controller) reconcile(ctx context.Context, key types.NamespacedName) (re
 			c.host.Concede(w)
 		}
 	}
-	wait, err := c.releaseAbandoned(ctx, view)
+	wait, err := c.service.ReleaseAbandoned(ctx, view)
 	if err != nil {
 		return reconcile.Result{}, err
 	}
@@ -141,23 +139,6 @@ func (c controller) unpaused(role *bounds.Role, m move) (_ move, wait time.Durat
 		m.steps = nil
 	}
 	return m, wait
-}
-
-// releaseAbandoned closes the reservations of requests that never finished, and says when to
-// look at the younger ones again.
-func (c controller) releaseAbandoned(ctx context.Context, view *bounds.View) (wait time.Duration, err error) {
-	for _, w := range scale.Reserved(view) {
-		wait = scale.Abandoned
-		key := string(w.UID) + "/" + w.ResourceVersion
-		if since, seen := c.reserved.Get(key); !seen {
-			c.reserved.Set(key, time.Now(), time.Minute)
-		} else if time.Since(since.(time.Time)) >= scale.Abandoned {
-			if err := c.service.Release(ctx, w); err != nil {
-				return 0, err
-			}
-		}
-	}
-	return wait, nil
 }
 
 // take takes the steps of a move, one group at a time.

@@ -18,7 +18,7 @@ package scale
 // older ledger loses the conditional write.
 //
 // What if a replica dies, or only pauses, between its two writes? The reservation stays open.
-// Whoever finds it in the way calls Release, which moves the workload's resourceVersion and
+// Whoever finds it in the way releases it, which moves the workload's resourceVersion and
 // not its count, so that the late write must fail. A timer decides when to do that, but a
 // wrong guess only costs the slow request a retry.
 //
@@ -41,8 +41,8 @@ import (
 	"github.com/plimsoll-io/plimsoll/internal/workloads"
 )
 
-// Abandoned is how long a reservation stays open before it is worth releasing.
-const Abandoned = time.Second
+// abandoned is how long a reservation stays open before it is worth releasing.
+const abandoned = time.Second
 
 // errStale means that a view is out of date, and nothing was done.
 var errStale = errors.New("the role has changed since it was read")
@@ -72,8 +72,8 @@ func coherent(view *bounds.View, live bool) bool {
 	return true
 }
 
-// Reserved lists the groups of a view that have an open reservation.
-func Reserved(view *bounds.View) (reserved []*workloads.Workload) {
+// reservedGroups lists the groups of a view that have an open reservation.
+func reservedGroups(view *bounds.View) (reserved []*workloads.Workload) {
 	for _, role := range view.Roles {
 		for _, w := range role.Workloads {
 			if len(role.Reserved(w)) > 0 {
@@ -139,4 +139,21 @@ func (s *Service) withdraw(ctx context.Context, roles []*bounds.Role, w *workloa
 			klog.FromContext(ctx).Error(err, "A reservation could not be withdrawn", "role", klog.KObj(role.Object))
 		}
 	}
+}
+
+// ReleaseAbandoned closes the reservations of requests that never finished, and says when to
+// look at the view again.
+func (s *Service) ReleaseAbandoned(ctx context.Context, view *bounds.View) (wait time.Duration, err error) {
+	for _, w := range reservedGroups(view) {
+		wait = abandoned
+		key := string(w.UID) + "/" + w.ResourceVersion
+		if since, seen := s.firstSeen.Get(key); !seen {
+			s.firstSeen.Set(key, time.Now(), time.Minute)
+		} else if time.Since(since.(time.Time)) >= abandoned {
+			if err := s.release(ctx, w); err != nil {
+				return 0, err
+			}
+		}
+	}
+	return wait, nil
 }

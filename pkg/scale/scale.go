@@ -13,6 +13,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/cache"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apiserver/pkg/endpoints/request"
 	"k8s.io/utils/lru"
@@ -38,6 +39,8 @@ type Service struct {
 	turns turns
 	// confirmed holds the refusals that a live read has borne out.
 	confirmed *lru.Cache
+	// firstSeen holds since when this replica has known of each open reservation.
+	firstSeen *cache.Expiring
 }
 
 // New returns a Service. autoscalersOf lists the objects that target a Scaler.
@@ -45,7 +48,10 @@ func New(
 	h *host.Host, reporter *refusals.Reporter, autoscalerUsers sets.Set[string],
 	autoscalersOf func(namespace, scaler string) []corev1.ObjectReference,
 ) *Service {
-	return &Service{host: h, reporter: reporter, autoscalerUsers: autoscalerUsers, autoscalersOf: autoscalersOf, confirmed: lru.New(50_000)}
+	return &Service{
+		host: h, reporter: reporter, autoscalerUsers: autoscalerUsers, autoscalersOf: autoscalersOf,
+		confirmed: lru.New(50_000), firstSeen: cache.NewExpiring(),
+	}
 }
 
 func requester(ctx context.Context) string {

@@ -50,8 +50,6 @@ type update struct {
 	// begun is set once a first group has been written. The caller's preconditions have
 	// been met then, and the request is seen through.
 	begun bool
-	// waiting holds since when each open reservation has been in the way.
-	waiting map[string]time.Time
 }
 
 // Update clamps a request, passes it on, and reports the answer.
@@ -193,20 +191,12 @@ func (u *update) checkView(current *autoscalingv1.Scale, plan planner.Plan, live
 // awaitReservations holds a request back while writes in flight could change its answer, so
 // that a request that will fit is not turned away.
 func (u *update) awaitReservations(ctx context.Context, scaler *bounds.Scaler, plan planner.Plan) error {
-	reserved := Reserved(scaler.View)
-	if len(reserved) == 0 || len(scaler.Groups) == 1 && scaler.Plan(scaler.ReservedState(), plan.Requested).Granted == plan.Granted {
+	if len(reservedGroups(scaler.View)) == 0 || len(scaler.Groups) == 1 && scaler.Plan(scaler.ReservedState(), plan.Requested).Granted == plan.Granted {
 		return nil
 	}
-	if u.waiting == nil {
-		u.waiting = map[string]time.Time{}
-	}
-	for _, w := range reserved {
-		if since, ok := u.waiting[w.ResourceVersion]; !ok {
-			u.waiting[w.ResourceVersion] = time.Now()
-		} else if time.Since(since) > Abandoned && !u.DryRun {
-			if err := u.Release(ctx, w); err != nil {
-				return err
-			}
+	if !u.DryRun {
+		if _, err := u.ReleaseAbandoned(ctx, scaler.View); err != nil {
+			return err
 		}
 	}
 	return errStale

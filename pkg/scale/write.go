@@ -24,7 +24,7 @@ import (
 
 // Apply carries out one step of a plan that was made on a live view, and moves the view on.
 func (s *Service) Apply(ctx context.Context, view *bounds.View, step planner.Step) error {
-	if !coherent(view, true) || len(Reserved(view)) > 0 {
+	if !coherent(view, true) || len(reservedGroups(view)) > 0 {
 		return errStale
 	}
 	written, err := s.write(ctx, view, view.RolesOf(step.Group)[0].Group(step.Group), step.Replicas, false)
@@ -117,11 +117,11 @@ func (s *Service) putScale(ctx context.Context, w *workloads.Workload, replicas 
 	return &result, request.Do(ctx).Into(&result)
 }
 
-// Release closes the reservations on one version of a workload by moving its resourceVersion.
+// release closes the reservations on one version of a workload by moving its resourceVersion.
 //
 // Plimsoll may write nothing but /scale, and writing the same count changes nothing. Applying
 // it under a new manager's name does: the name joins managedFields, until the count next moves.
-func (s *Service) Release(ctx context.Context, w *workloads.Workload) error {
+func (s *Service) release(ctx context.Context, w *workloads.Workload) error {
 	claim, force := w.Claim()
 	err := s.scaleRequest(http.MethodPatch, w).Param("fieldManager", workloads.FieldManager+"-release-"+w.ResourceVersion).Param("force", fmt.Sprint(force)).
 		SetHeader("Content-Type", string(types.ApplyYAMLPatchType)).SetHeader("Accept", runtime.ContentTypeJSON).
