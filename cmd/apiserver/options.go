@@ -28,10 +28,10 @@ type options struct {
 	settings        host.Settings
 	autoscalerUsers []string
 
-	kubeconfig, namespace         string
-	certSecret, service, webhooks string
-	issueCerts, profiling         bool
-	shutdownDelay, leaseDuration  time.Duration
+	kubeconfig, namespace        string
+	certSecret, webhooks         string
+	issueCerts, profiling        bool
+	shutdownDelay, leaseDuration time.Duration
 }
 
 func newOptions() *options {
@@ -63,8 +63,7 @@ func (o *options) addFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.kubeconfig, "kubeconfig", "", "The host cluster, if Plimsoll runs outside it.")
 	flags.StringVar(&o.namespace, "namespace", "plimsoll-system", "Plimsoll's own namespace, which holds its Lease, Secret and Service.")
 	flags.StringVar(&o.certSecret, "cert-secret", "", "The Secret with the serving certificate. It takes the place of --tls-cert-file.")
-	flags.BoolVar(&o.issueCerts, "issue-certs", false, "Make and rotate the certificate in --cert-secret, and inject its CA.")
-	flags.StringVar(&o.service, "service", "plimsoll", "The Service that an issued certificate names.")
+	flags.BoolVar(&o.issueCerts, "issue-certs", false, "Make and rotate the certificate in --cert-secret, for the Service plimsoll, and inject its CA.")
 	flags.StringVar(&o.webhooks, "webhook-configuration", "", "The name of the guard's webhook configurations, which get an issued CA.")
 	flags.DurationVar(&o.shutdownDelay, "shutdown-delay-duration", 0, "How long to go on serving, but not be ready, after SIGTERM.")
 	flags.DurationVar(&o.leaseDuration, "leader-elect-lease-duration", 30*time.Second, "How long a leader that has died keeps its Lease.")

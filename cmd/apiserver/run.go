@@ -100,7 +100,7 @@ func loadCertificate(ctx context.Context, o *options, config *rest.Config, start
 	}
 	secret, cert := types.NamespacedName{Namespace: o.namespace, Name: o.certSecret}, &o.serving.ServerCert
 	if o.issueCerts {
-		issuer, err := certs.Issuer{Secret: secret, Service: o.service, Webhooks: o.webhooks, Dir: cert.CertDirectory}.Manager(config)
+		issuer, err := certs.Issuer{Secret: secret, Webhooks: o.webhooks, Dir: cert.CertDirectory}.Manager(config)
 		if err != nil {
 			return fmt.Errorf("setting up certificates: %w", err)
 		}

@@ -15,9 +15,8 @@ import (
 
 // Issuer says what Plimsoll needs to make its own certificates.
 type Issuer struct {
+	// Secret is in the namespace of the Service plimsoll, which the certificate names.
 	Secret types.NamespacedName
-	// Service is the Service that the certificate names, in the Secret's namespace.
-	Service string
 	// Webhooks is the name of the two webhook configurations, or "" without the guard.
 	Webhooks string
 	// Dir is where Mirror puts the certificate.
@@ -46,7 +45,7 @@ func (i Issuer) Manager(config *rest.Config) (manager.Manager, error) {
 	}
 	return mgr, rotator.AddRotator(mgr, &rotator.CertRotator{
 		SecretKey: i.Secret, CertDir: i.Dir, Webhooks: targets, IsReady: make(chan struct{}), FieldOwner: "plimsoll",
-		CAName: "plimsoll-ca", CAOrganization: "Plimsoll", DNSName: i.Service + "." + i.Secret.Namespace + ".svc",
+		CAName: "plimsoll-ca", CAOrganization: "Plimsoll", DNSName: "plimsoll." + i.Secret.Namespace + ".svc",
 	})
 }
 
