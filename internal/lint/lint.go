@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -141,13 +142,14 @@ func (l *Linter) check(obj *object, report complain) {
 	var meta *metav1.ObjectMeta
 	switch gvk := obj.GroupVersionKind(); gvk {
 	case roleKind:
-		decode[plimsoll.ScalingRole](fields, report)
+		// Validation wants the right types, and adds the defaults that decoding wants.
+		conform(fields, reflect.TypeFor[plimsoll.ScalingRole](), nil, report)
 		reportAll(roleValidator().check(fields))
 		role := decode[plimsoll.ScalingRole](fields, report)
 		reportAll(expression.ValidateRole(role))
 		l.roles, meta = append(l.roles, role), &role.ObjectMeta
 	case templateKind:
-		decode[plimsoll.ScalingRoleTemplate](fields, report)
+		conform(fields, reflect.TypeFor[plimsoll.ScalingRoleTemplate](), nil, report)
 		reportAll(templateValidator().check(fields))
 		template := decode[plimsoll.ScalingRoleTemplate](fields, report)
 		reportAll(expression.ValidateTemplate(template))
