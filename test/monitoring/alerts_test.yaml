@@ -37,6 +37,9 @@ tests:
       - {series: 'plimsoll_roles_by_state{state="OutOfBounds",instance="a"}', values: 2x40}
       - {series: 'plimsoll_roles_by_state{state="OutOfBounds",instance="b"}', values: 2x40}
       - {series: 'plimsoll_roles_by_state{state="BoundsUnknown",instance="a"}', values: 0x20 1x20}
+      - {series: 'plimsoll_roles_by_state{state="NotReady",instance="a"}', values: 1x40}
+      - {series: 'plimsoll_roles_by_state{state="NotReady",instance="b"}', values: 1x40}
+      - {series: 'plimsoll_roles_by_state{state="Stopped",instance="a"}', values: 1x40}
       - {series: 'plimsoll_findings{type="BypassesScaler",instance="a"}', values: 3x40}
       - {series: 'plimsoll_findings{type="BypassesScaler",instance="b"}', values: 3x40}
       - {series: 'plimsoll_findings{type="ScalerNotFound",instance="a"}', values: 0x40}
@@ -53,6 +56,12 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning}
             exp_annotations: {summary: "Roles whose expressions cannot be evaluated: 1.", runbook: docs/runbook.md#plimsollboundsunknown}
+      - {alertname: PlimsollRoleStuck, eval_time: 29m}
+      - alertname: PlimsollRoleStuck
+        eval_time: 31m
+        exp_alerts:
+          - exp_labels: {severity: warning, state: NotReady}
+            exp_annotations: {summary: "Roles in state NotReady: 1.", runbook: docs/runbook.md#plimsollrolestuck}
       - {alertname: PlimsollFinding, eval_time: 29m}
       - alertname: PlimsollFinding
         eval_time: 31m

@@ -33,6 +33,14 @@ groups:
         annotations:
           summary: "Roles whose expressions cannot be evaluated: {{ $value }}."
           runbook: docs/runbook.md#plimsollboundsunknown
+      - alert: PlimsollRoleStuck
+        expr: max by (state) (plimsoll_roles_by_state{state=~"NotReady|BoundsConflict|Contested"}) > 0
+        for: 30m
+        labels:
+          severity: warning
+        annotations:
+          summary: "Roles in state {{ $labels.state }}: {{ $value }}."
+          runbook: docs/runbook.md#plimsollrolestuck
       - alert: PlimsollFinding
         expr: max by (type) (plimsoll_findings) > 0
         for: 30m
