@@ -31,6 +31,7 @@ maxReplicas: 0
 # How often the floor of an emergency that has ended falls by 5%.
 recoveryPeriod: 1m
 # The users that autoscalers call as. Change the second if KEDA is in another namespace.
+# This grants nothing: another autoscaler needs get and update on scalers/scale too.
 autoscalerUsers:
   - system:serviceaccount:kube-system:horizontal-pod-autoscaler
   - system:serviceaccount:keda:keda-operator
@@ -68,6 +69,7 @@ monitoring:
 
 # For the OTEL_* variables.
 env: []
+# Further flags of the server, such as --v=2 or --logging-format=json. --help lists them.
 extraArgs: []
 
 resources:

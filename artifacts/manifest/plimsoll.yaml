@@ -537,8 +537,9 @@ spec:
                   which fades once it is removed.
                 properties:
                   replicas:
-                    description: replicas is the temporary floor on the sum of the
-                      groups. It never passes a hard limit.
+                    description: |-
+                      replicas is the temporary floor on the sum of the groups. It never passes a hard limit
+                      that is being enforced.
                     format: int32
                     maximum: 2147483647
                     minimum: 0
@@ -1116,8 +1117,9 @@ spec:
                       floor, which fades once it is removed.
                     properties:
                       replicas:
-                        description: replicas is the temporary floor on the sum of
-                          the groups. It never passes a hard limit.
+                        description: |-
+                          replicas is the temporary floor on the sum of the groups. It never passes a hard limit
+                          that is being enforced.
                         format: int32
                         maximum: 2147483647
                         minimum: 0

@@ -90,8 +90,9 @@ spec:
                   which fades once it is removed.
                 properties:
                   replicas:
-                    description: replicas is the temporary floor on the sum of the
-                      groups. It never passes a hard limit.
+                    description: |-
+                      replicas is the temporary floor on the sum of the groups. It never passes a hard limit
+                      that is being enforced.
                     format: int32
                     maximum: 2147483647
                     minimum: 0

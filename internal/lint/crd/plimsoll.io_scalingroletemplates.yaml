@@ -141,8 +141,9 @@ spec:
                       floor, which fades once it is removed.
                     properties:
                       replicas:
-                        description: replicas is the temporary floor on the sum of
-                          the groups. It never passes a hard limit.
+                        description: |-
+                          replicas is the temporary floor on the sum of the groups. It never passes a hard limit
+                          that is being enforced.
                         format: int32
                         maximum: 2147483647
                         minimum: 0

@@ -200,7 +200,8 @@ type GroupRule struct {
 
 // Emergency is a temporary floor.
 type Emergency struct {
-	// replicas is the temporary floor on the sum of the groups. It never passes a hard limit.
+	// replicas is the temporary floor on the sum of the groups. It never passes a hard limit
+	// that is being enforced.
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:Maximum=2147483647
 	Replicas int32 `json:"replicas"`
