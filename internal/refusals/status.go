@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -99,6 +100,10 @@ func (r *Reporter) write(ctx context.Context, m *mark) error {
 	m.written, m.scheduled = record.ResourceVersion, false
 	if m.dirty {
 		r.schedule(m)
+	}
+	// A Scaler that has been replaced is as gone as one that is not found.
+	if cause, ok := apierrors.StatusCause(err, metav1.CauseTypeFieldValueInvalid); ok && cause.Field == "metadata.uid" {
+		return nil
 	}
 	return err
 }
