@@ -162,6 +162,32 @@ func TestOutageAndRestart(t *testing.T) {
 	s.equal(0, calls("/events"))
 }
 
+func TestTheWayOutOfAnOutageAndBack(t *testing.T) {
+	s, doomed := alone(t), alone(t)
+	s.groups(4)
+	s.role("floor: 3")
+	s.temporary("%s", hpa(onScaler("a"), 1, 5))
+
+	env.KillReplicas()
+	back := sync.OnceFunc(func() {
+		s.check(env.Install(context.Background()))
+		s.restart()
+	})
+	t.Cleanup(back)
+	s.kubectl("delete apiservice v1alpha1.autoscaling.plimsoll.io")
+	s.kubectl("delete mutatingwebhookconfiguration,validatingwebhookconfiguration plimsoll")
+	s.contains(s.kubectl("plimsoll adopt --all --revert"), "now targets StatefulSet a")
+	doomed.deleteNamespace()
+
+	back()
+	s.contains(s.kubectl("plimsoll adopt --all"), "now targets Scaler a")
+	s.grants("a", 1, 3)
+	s.eventually(func() error {
+		out, _ := s.try("", "scale", "sts/a", "--replicas=1", "--dry-run=server")
+		return mentions(out, "floor of 3")
+	})
+}
+
 func TestOtherSettings(t *testing.T) {
 	s := alone(t)
 	s.groups(3)
