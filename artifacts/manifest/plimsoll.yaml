@@ -74,6 +74,11 @@ spec:
                 EarlierCount is the count of a group while it was running. It goes by name, so that it
                 outlives a workload that is recreated during a stop.
               properties:
+                generation:
+                  description: generation is that of the role when it was last seen
+                    stopped.
+                  format: int64
+                  type: integer
                 name:
                   type: string
                 replicas:

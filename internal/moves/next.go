@@ -106,7 +106,7 @@ func noteEmergency(ledger *records.Ledger, role *bounds.Role, now time.Time) {
 func noteCounts(ledger *records.Ledger, role *bounds.Role, view *bounds.View) {
 	if role.Stopped {
 		for _, w := range role.Workloads {
-			ledger.RememberStop(w.Name, w.Replicas, role.Stop)
+			ledger.RememberStop(w.Name, w.Replicas, role.Stop, role.Object.Generation)
 		}
 		return
 	}
@@ -119,7 +119,7 @@ func noteCounts(ledger *records.Ledger, role *bounds.Role, view *bounds.View) {
 		return role.Group(e.Name) == nil || e.Stop == "" && !follows
 	})
 	for _, w := range view.Allowed(role) {
-		if known := ledger.EarlierCount(w.Name); follows && (known == nil || known.Stop == "") && !mayBeStopped(view, w.Name) {
+		if follows && ledger.Due(w.Name) == nil && !mayBeStopped(view, w.Name) {
 			ledger.SetEarlierCount(records.EarlierCount{Name: w.Name, Replicas: w.Replicas})
 		}
 	}

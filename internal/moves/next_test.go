@@ -143,7 +143,7 @@ func TestOperatorStop(t *testing.T) {
 func TestRestoringWaitsForAZeroInFlight(t *testing.T) {
 	w := newWorld(t, 3)
 	ledger := w.settles(3).Ledger
-	ledger.RememberStop("a", 3, records.StopBySpec)
+	ledger.RememberStop("a", 3, records.StopBySpec, 1)
 	ledger.Groups = []records.LedgerGroup{{Name: "a", ResourceVersion: "1", Reserved: []int32{0}}}
 	w.Inventory.PutLedger(ledger)
 	w.settles(3)

@@ -58,6 +58,10 @@ type EarlierCount struct {
 	// while the group runs.
 	// +optional
 	Stop Stop `json:"stop,omitempty"`
+
+	// generation is that of the role when it was last seen stopped.
+	// +optional
+	Generation int64 `json:"generation,omitempty"`
 }
 
 // Stop says who stopped a role.
@@ -111,19 +115,32 @@ func (l *Ledger) SetEarlierCount(count EarlierCount) {
 	l.Earlier = append(l.Earlier, count)
 }
 
-// RememberStop makes a group's count due for restoring. A count that is due already stays:
-// what the group has now is the work of the stop. So may a 0 be, and it replaces nothing.
-func (l *Ledger) RememberStop(name string, replicas int32, stop Stop) {
-	known := l.EarlierCount(name)
-	switch {
+// Due returns the earlier count of a group if it is still to be restored, or nil.
+func (l *Ledger) Due(name string) *EarlierCount {
+	if known := l.EarlierCount(name); known != nil && known.Stop != "" {
+		return known
+	}
+	return nil
+}
+
+// RememberStop makes a group's count due for restoring.
+//
+// A count that is due already stays, since what the group has now is the work of the stop. But
+// in another generation the role may have run in between, before that count was restored, and
+// restoring would only have raised it. A 0 may be the work of a stop too, and replaces nothing.
+func (l *Ledger) RememberStop(name string, replicas int32, stop Stop, generation int64) {
+	switch known := l.EarlierCount(name); {
 	case known != nil && known.Stop != "":
 		if stop == StopBySpec && replicas > 0 {
 			known.Stop = stop
 		}
+		if known.Generation != generation {
+			known.Replicas, known.Generation = max(known.Replicas, replicas), generation
+		}
 	case replicas > 0 || known == nil:
-		l.SetEarlierCount(EarlierCount{Name: name, Replicas: replicas, Stop: stop})
+		l.SetEarlierCount(EarlierCount{Name: name, Replicas: replicas, Stop: stop, Generation: generation})
 	default:
-		known.Stop = stop
+		known.Stop, known.Generation = stop, generation
 	}
 }
 

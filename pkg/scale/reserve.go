@@ -39,6 +39,7 @@ import (
 	"github.com/plimsoll-io/plimsoll/internal/bounds"
 	"github.com/plimsoll-io/plimsoll/internal/records"
 	"github.com/plimsoll-io/plimsoll/internal/workloads"
+	"github.com/plimsoll-io/plimsoll/pkg/constraints"
 )
 
 // abandoned is how long a reservation stays open before it is worth releasing.
@@ -63,7 +64,9 @@ func coherent(view *bounds.View, live bool) bool {
 			switch other, ok := versions[w.Name]; {
 			case ok && other != w.ResourceVersion,
 				seen != nil && workloads.Older(w.ResourceVersion, seen.ResourceVersion),
-				seen == nil && !live && len(role.Ledger.Groups) > 0:
+				seen == nil && !live && len(role.Ledger.Groups) > 0,
+				// Only a live read can tell a stop that has ended from one that the cache has missed.
+				!live && !role.Stopped && role.Ledger.Due(w.Name) != nil:
 				return false
 			}
 			versions[w.Name] = w.ResourceVersion
@@ -85,18 +88,20 @@ func reservedGroups(view *bounds.View) (reserved []*workloads.Workload) {
 }
 
 // prepare makes the entries in a role's ledger that must be there before a group is written:
-// the reservation, and for a stop the count to come back to.
-func (s *Service) prepare(ctx context.Context, role *bounds.Role, w *workloads.Workload, replicas int32) (reserved bool, err error) {
+// the reservation, for a stop the count to come back to, and after it that the count is back.
+func (s *Service) prepare(ctx context.Context, view *bounds.View, role *bounds.Role, w *workloads.Workload, replicas int32) (reserved bool, err error) {
 	// A stop reserves even for one group. Otherwise its 0 could land after the resume, when
 	// the earlier count has been used up.
 	stopping := role.Stopped && replicas == 0
 	reserved = stopping || len(role.Workloads) > 1
-	if !reserved && len(role.Ledger.Groups) == 0 {
+	if !reserved && len(role.Ledger.Groups) == 0 && role.Ledger.Due(w.Name) == nil {
 		return false, nil
 	}
 	ledger := role.Ledger.DeepCopy()
 	if stopping {
-		ledger.RememberStop(w.Name, w.Replicas, role.Stop)
+		ledger.RememberStop(w.Name, w.Replicas, role.Stop, role.Object.Generation)
+	} else if isBack(view, role, w) {
+		ledger.Due(w.Name).Stop = ""
 	}
 	ledger.Groups = nil
 	if reserved {
@@ -116,6 +121,18 @@ func (s *Service) prepare(ctx context.Context, role *bounds.Role, w *workloads.W
 	}
 	role.Ledger = ledger
 	return reserved, nil
+}
+
+// isBack reports whether a group has all that restoring would give it, though the controller
+// has yet to strike the count off. Were it left due, it would be restored again over the next write.
+func isBack(view *bounds.View, role *bounds.Role, w *workloads.Workload) bool {
+	due := role.Ledger.Due(w.Name)
+	if due == nil || role.Stopped || len(role.Reserved(w)) > 0 {
+		return false
+	}
+	d := view.State().Decide(w.Name, due.Replicas)
+	clamped := d.Cause.Reason == constraints.ReasonHardLimit || d.Cause.Reason == constraints.ReasonClusterLimit
+	return w.Replicas >= due.Replicas || clamped && w.Replicas >= d.Granted
 }
 
 // withdraw takes out reservations whose write is known never to happen. If that fails too,

@@ -48,7 +48,7 @@ func (s *Service) write(ctx context.Context, view *bounds.View, w *workloads.Wor
 		if dryRun {
 			break
 		}
-		reserved, err := s.prepare(ctx, role, w, replicas)
+		reserved, err := s.prepare(ctx, view, role, w, replicas)
 		if err != nil {
 			s.withdraw(ctx, reservedIn, w, replicas)
 			return nil, err

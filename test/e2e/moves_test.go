@@ -48,6 +48,40 @@ func TestStopBeatsEveryFloorAndTheSizeComesBack(t *testing.T) {
 	s.awaitCounts(2, 1, 0)
 }
 
+// resumeSlowly stops a group of 4 and resumes it, with a limit that cannot be evaluated. That
+// holds open the moment in which the stop has ended and its earlier count is still due.
+func (s space) resumeSlowly() {
+	s.Helper()
+	s.groups(4)
+	s.role("stopped: true")
+	s.awaitCounts(0)
+	s.role("hardLimitExpression: owner.spec.limit, directWrites: Warn")
+}
+
+func TestASecondStopKeepsWhatTheGroupHasGrownTo(t *testing.T) {
+	s := parallel(t)
+	s.resumeSlowly()
+	s.kubectl("scale sts/a --replicas=6")
+	s.role("stopped: true, directWrites: Warn")
+	s.awaitCounts(0)
+	// What is written during a stop is no earlier count.
+	s.kubectl("scale sts/a --replicas=9")
+	s.awaitCounts(0)
+	s.role("")
+	s.awaitEarlier()
+	s.hasCounts(6)
+}
+
+func TestARequestAfterTheCountIsBackIsNotUndone(t *testing.T) {
+	s := parallel(t)
+	s.resumeSlowly()
+	s.kubectl("scale sts/a --replicas=4")
+	s.grants("a", 2, 2)
+	s.role("")
+	s.awaitEarlier()
+	s.hasCounts(2)
+}
+
 func (s space) awaitEarlier(want ...records.EarlierCount) {
 	s.Helper()
 	s.eventually(func() error {
@@ -92,7 +126,7 @@ func TestOperatorStopAndResume(t *testing.T) {
 				s.awaitEarlier(records.EarlierCount{Name: "a", Replicas: 4})
 
 				operate(true)
-				s.awaitEarlier(records.EarlierCount{Name: "a", Replicas: 4, Stop: records.StopByOperator})
+				s.awaitEarlier(records.EarlierCount{Name: "a", Replicas: 4, Stop: records.StopByOperator, Generation: 1})
 				if autoscaler == "keda" {
 					s.awaitEvent("ScaledObject/k", "ScaleRefused", "role r is stopped")
 				}
