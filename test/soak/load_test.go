@@ -32,6 +32,8 @@ type role struct {
 	groups                     int
 	perRole                    bool
 	edited, stopped, recreated bool
+	// hurried lets requests, and the next stop, race with the restoring.
+	hurried bool
 
 	// resuming holds new requests back, which would hide whether a count was restored.
 	resuming atomic.Bool
@@ -75,6 +77,7 @@ func (r *run) register() {
 		{name: "steady", groups: 3}, {name: "whole", groups: 3, perRole: true},
 		{name: "edited", groups: 3, edited: true}, {name: "remade", groups: 3, recreated: true}, {name: "remadeone", groups: 1, recreated: true},
 		{name: "halted", groups: 3, stopped: true}, {name: "haltedone", groups: 1, stopped: true},
+		{name: "hurried", groups: 1, stopped: true, hurried: true},
 	}
 	for _, role := range r.roles {
 		for g := range role.groups {
@@ -201,9 +204,10 @@ func (r *run) disturb(load context.Context, role *role, random *rand.Rand) {
 			edit(`"stopped": true`)
 			// Some stops are cleared while they are being carried out.
 			pause([]time.Duration{30 * time.Millisecond, 2 * time.Second}[random.IntN(2)])
-			role.resuming.Store(true)
-			edit(`"stopped": false`)
-			must(func() error { return r.restored(role) })
+			role.resuming.Store(!role.hurried)
+			if edit(`"stopped": false`); !role.hurried {
+				must(func() error { return r.restored(role) })
+			}
 			role.resuming.Store(false)
 		}
 	}

@@ -3,6 +3,7 @@
 package soak
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"slices"
@@ -10,6 +11,9 @@ import (
 
 	"github.com/anishathalye/porcupine"
 )
+
+// afterlife is how long after its replica has been killed kube-apiserver may still finish a write.
+const afterlife = time.Second
 
 // state is a role after some of its changes.
 type state struct {
@@ -114,7 +118,7 @@ func (h history) checkChange(i int, seen *tally) string {
 		seen.Edits++
 		return ""
 	case c.spec != nil:
-		return h.checkResume(i, seen)
+		return cmp.Or(h.checkRestoredOnce(i), h.checkResume(i, seen))
 	case c.deleted:
 		seen.Recreations++
 		return ""
@@ -155,8 +159,7 @@ func (h history) checkChange(i int, seen *tally) string {
 
 // oldestRequest finds the start of the oldest request that could have made a change.
 func (h history) oldestRequest(c change) (start time.Time, found bool) {
-	// kube-apiserver may finish a write just after the replica that sent it has been killed.
-	first, _ := slices.BinarySearchFunc(h.calls, c.after.Add(-time.Second), func(call call, t time.Time) int { return call.end.Compare(t) })
+	first, _ := slices.BinarySearchFunc(h.calls, c.after.Add(-afterlife), func(call call, t time.Time) int { return call.end.Compare(t) })
 	start = c.after
 	for _, call := range h.calls[first:] {
 		if call.end.After(c.before.Add(time.Minute)) {
@@ -170,43 +173,6 @@ func (h history) oldestRequest(c change) (start time.Time, found bool) {
 		}
 	}
 	return start, found
-}
-
-// checkResume requires that each group which a stop took to 0 comes back to a count that it
-// had when the stop began, or that a request in flight gave it.
-func (h history) checkResume(i int, seen *tally) string {
-	stop := i - 1
-	for stop >= 0 && (h.changes[stop].spec == nil || h.changes[stop].spec.Stopped) {
-		stop--
-	}
-	if stop += 1 + slices.IndexFunc(h.changes[stop+1:i+1], func(c change) bool { return c.spec != nil }); h.changes[i].spec.Stopped || stop == i {
-		return ""
-	}
-	for g := range h.groups {
-		var earlier []int32
-		for _, s := range h.states[stop : i+1] {
-			earlier = append(earlier, s.counts[g])
-		}
-		if earlier[0] == 0 || h.states[i].counts[g] != 0 {
-			continue
-		}
-		next := slices.IndexFunc(h.changes[i:], func(c change) bool { return c.spec == nil && c.group == g && c.count != 0 })
-		if next >= 0 && slices.Contains(earlier, h.changes[i+next].count) {
-			seen.Restores++
-		} else if !h.overtaken(g, h.changes[stop], h.changes[i]) {
-			return fmt.Sprintf("group %d lost its earlier count, one of %v", g, slices.Compact(earlier))
-		}
-	}
-	return ""
-}
-
-// overtaken reports whether a request may have set a group's count as a stop began or ended,
-// or used up room that the group's earlier count needed.
-func (h history) overtaken(group int, stop, resume change) bool {
-	return slices.ContainsFunc(h.calls, func(c call) bool {
-		during := func(edit change) bool { return c.start.Before(edit.before) && c.end.After(edit.after) }
-		return c.code != http.StatusForbidden && c.code != http.StatusConflict && (during(resume) || c.group == group && c.requested == 0 && during(stop))
-	})
 }
 
 func (h history) around(i int) (text string) {
