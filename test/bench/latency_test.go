@@ -157,4 +157,13 @@ func latency(b *testing.B, workload func(namespace, name, role string) *appsv1.S
 
 	m = medians(r.arrival(crd, copied), r.arrival(scaler, registered))
 	ratio("from request until the workload holds the count", m[1], m[0], 1, "the CRD and its controller")
+
+	// Anybody but an autoscaler is answered from live reads, and so is the guard.
+	person := scaleclient.New(r.cluster.Admin)
+	unguarded, live := person.StatefulSet(plain, "one"), person.Scaler(registered, "one")
+	m = medians(r.get(unguarded), r.get(live))
+	ratio("a person's GET /scale", m[1], m[0], noTarget, "plain")
+	m = medians(r.change(unguarded), r.change(live), r.change(person.StatefulSet(registered, "second")))
+	ratio("a person's changed count, one group", m[1], m[0], noTarget, "plain")
+	ratio("the guard, on a registered workload", m[2], m[0], noTarget, "plain")
 }

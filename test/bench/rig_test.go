@@ -174,13 +174,17 @@ func (r *rig) settle() {
 	})
 }
 
+const noTarget = -1
+
 // report prints a figure beside its target. Missing one is a result, not a failure.
 func report(measure string, figure, target float64, unit, detail string) {
-	verdict := "met"
-	if figure > target {
-		verdict = "MISSED"
+	verdict := fmt.Sprintf("target %-5g met", target)
+	if target == noTarget {
+		verdict = "no target"
+	} else if figure > target {
+		verdict = fmt.Sprintf("target %-5g MISSED", target)
 	}
-	fmt.Printf("%-46s %7.2f %-4s target %-5g %-7s %s\n", measure, figure, unit, target, verdict, detail)
+	fmt.Printf("%-46s %7.2f %-4s %-20s %s\n", measure, figure, unit, verdict, detail)
 }
 
 // profile saves a replica's profile in the directory that PROFILES names, if it names one.
