@@ -1,0 +1,156 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"cmp"
+	"fmt"
+	"testing"
+
+	"github.com/plimsoll-io/plimsoll/internal/records"
+	plimsoll "github.com/plimsoll-io/plimsoll/pkg/apis/plimsoll/v1alpha1"
+)
+
+func TestStopBeatsEveryFloorAndTheSizeComesBack(t *testing.T) {
+	s := parallel(t)
+	s.groups(4, 1, 0)
+	const role = "floor: 3, groupRules: [{name: b, autoscaling: Forbidden}]"
+	s.role(role + ", stopped: true")
+	s.namedRole("team", "floor: 5, emergency: {replicas: 2}, outOfBounds: Correct")
+	s.awaitCounts(0, 0, 0)
+	s.awaitCondition("r", "Stopped", "True/StoppedBySpec")
+	s.denies("a", 2, "role r is stopped")
+	s.refused("scale sts/b --replicas=1", "role r is stopped")
+	event := s.awaitEvent("StatefulSet/a", "Stopped", "Scaled a from 4 to 0: role r is stopped.")
+	s.equal("Stopped", s.awaitSpan(event, "plimsoll.move").Attributes["plimsoll.reason"])
+
+	// A second stop outlasts the first, and must not cost the earlier counts.
+	s.namedRole("team", "stopped: true")
+	s.role(role)
+	s.denies("a", 2, "role team is stopped")
+	s.namedRole("team", "")
+	s.awaitCounts(4, 1, 0)
+	s.awaitEvent("ScalingRole/r", "Restored", "from 0 to 4")
+	s.awaitCondition("r", "Stopped", "absent")
+
+	s.awaitEarlier()
+	s.role("stopped: true")
+	s.awaitCounts(0, 0, 0)
+	s.role("hardLimit: 3")
+	s.awaitCounts(2, 1, 0)
+}
+
+// resumeSlowly stops a group of 4 and resumes it, with a limit that cannot be evaluated. That
+// holds open the moment in which the stop has ended and its earlier count is still due.
+func (s space) resumeSlowly() {
+	s.Helper()
+	s.groups(4)
+	s.role("stopped: true")
+	s.awaitCounts(0)
+	s.role("hardLimitExpression: owner.spec.limit, directWrites: Warn")
+}
+
+func TestASecondStopKeepsWhatTheGroupHasGrownTo(t *testing.T) {
+	s := parallel(t)
+	s.resumeSlowly()
+	s.kubectl("scale sts/a --replicas=6")
+	s.role("stopped: true, directWrites: Warn")
+	s.awaitCounts(0)
+	// What is written during a stop is no earlier count.
+	s.kubectl("scale sts/a --replicas=9")
+	s.awaitCounts(0)
+	s.role("")
+	s.awaitEarlier()
+	s.hasCounts(6)
+}
+
+func TestARequestAfterTheCountIsBackIsNotUndone(t *testing.T) {
+	s := parallel(t)
+	s.resumeSlowly()
+	s.kubectl("scale sts/a --replicas=4")
+	s.grants("a", 2, 2)
+	s.role("")
+	s.awaitEarlier()
+	s.hasCounts(2)
+}
+
+func (s space) awaitEarlier(want ...records.EarlierCount) {
+	s.Helper()
+	s.eventually(func() error {
+		var ledger records.Ledger
+		return cmp.Or(s.get("r", &ledger), differ(want, ledger.Earlier))
+	})
+}
+
+func TestOperatorStopAndResume(t *testing.T) {
+	t.Parallel()
+	for _, autoscaler := range []string{"keda", "hpa"} {
+		for _, first := range []string{"owner", "count"} {
+			t.Run(autoscaler+", "+first+" first", func(t *testing.T) {
+				s := parallel(t)
+				group := workload{name: "a", replicas: unset, pods: true, owner: s.product("stopped: false")}
+				// The stand-in operator forces 0 for a stop, and otherwise leaves the count unset.
+				operate := func(stopped bool) {
+					if first == "count" {
+						defer holdOwners()()
+					}
+					s.product(fmt.Sprint("stopped: ", stopped))
+					if first == "owner" {
+						s.awaitCondition("r", "Stopped", map[bool]string{true: "True/StoppedByOperator", false: "absent"}[stopped])
+					}
+					group.replicas = map[bool]int{true: 0, false: unset}[stopped]
+					_, err := s.applyAs("operator", group.String())
+					s.check(err)
+					// Plimsoll has heard of the count once the role's status shows it.
+					s.awaitRole("r", func(status plimsoll.ScalingRoleStatus) error { return differ(stopped, status.Replicas == 0) })
+				}
+				_, err := s.applyAs("operator", group.String())
+				s.check(err)
+				s.role("stoppedWhen: owner.spec.stopped")
+				s.dial(4)
+				if autoscaler == "keda" {
+					s.temporary("%s", s.scaledObject(onScaler("a"), ""))
+				} else {
+					s.needsScaleToZero()
+					s.temporary("%s", hpa(onScaler("a"), 0, 9))
+				}
+				s.awaitCounts(4)
+				s.awaitEarlier(records.EarlierCount{Name: "a", Replicas: 4})
+
+				operate(true)
+				s.awaitEarlier(records.EarlierCount{Name: "a", Replicas: 4, Stop: records.StopByOperator, Generation: 1})
+				if autoscaler == "keda" {
+					s.awaitEvent("ScaledObject/k", "ScaleRefused", "role r is stopped")
+				}
+				s.hasCounts(0)
+				// With no metric, only Plimsoll can bring the size back.
+				s.dial("broken")
+				operate(false)
+				s.awaitCounts(4)
+				s.awaitCondition("r", "Contested", "absent")
+				s.dial(2)
+				s.awaitCounts(2)
+			})
+		}
+	}
+}
+
+func TestOneGroupHoldsUpNoOtherInAStop(t *testing.T) {
+	s := parallel(t)
+	s.force(3)
+	s.apply("%s", workload{name: "b", replicas: 2})
+	s.apply("%s", workload{name: "c", replicas: 2})
+	s.denyPolicy("statefulsets", "apps", "object.metadata.name != 'b'")
+	s.eventually(func() error {
+		out, _ := s.try("", "scale", "sts/b", "--replicas=1", "--dry-run=server")
+		return mentions(out, "says no")
+	})
+	calls := s.calls()
+	s.role("stopped: true, directWrites: Warn")
+	s.awaitCondition("r", "Contested", "True/", "bossy-operator")
+	s.awaitEvent("ScalingRole/r", "ScaleFailed", "Could not scale b to 0", "says no")
+	s.awaitCounts(3, 2, 0)
+	if n := calls("write", "/statefulsets/a/scale"); n > 6 {
+		t.Errorf("Plimsoll wrote the count of a %d times", n)
+	}
+}
