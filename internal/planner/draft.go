@@ -139,6 +139,7 @@ func (g Goal) loosenAll(bounds []constraints.Bound, kind constraints.Term, held 
 	return bounds
 }
 
+// enforces reports whether the plan is to satisfy a term.
 func (g Goal) enforces(t constraints.Term) bool {
 	switch g.Aim {
 	case AimInBounds:

@@ -130,7 +130,7 @@ func (l *Ledger) Due(name string) *EarlierCount {
 // restoring would only have raised it. A 0 may be the work of a stop too, and replaces nothing.
 func (l *Ledger) RememberStop(name string, replicas int32, stop Stop, generation int64) {
 	switch known := l.EarlierCount(name); {
-	case known != nil && known.Stop != "":
+	case l.Due(name) != nil:
 		if stop == StopBySpec && replicas > 0 {
 			known.Stop = stop
 		}
