@@ -71,10 +71,7 @@ func TestPerRoleFailures(t *testing.T) {
 
 	s.role("scalerMode: PerRole, hardLimit: 6")
 	s.denyPolicy("statefulsets", "apps", "object.metadata.name != 'b'")
-	s.eventually(func() error {
-		out, _ := s.try("", "scale", "sts/b", "--replicas=2", "--dry-run=server")
-		return mentions(out, "says no")
-	})
+	s.awaitRefusal("scale sts/b --replicas=2", "says no")
 	s.fails(s.scaler("r").Set(t.Context(), 6), http.StatusInternalServerError, "only some groups", "says no")
 	s.hasCounts(2, 1, 1)
 }

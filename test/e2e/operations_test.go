@@ -182,10 +182,7 @@ func TestTheWayOutOfAnOutageAndBack(t *testing.T) {
 	back()
 	s.contains(s.kubectl("plimsoll adopt --all"), "now targets Scaler a")
 	s.grants("a", 1, 3)
-	s.eventually(func() error {
-		out, _ := s.try("", "scale", "sts/a", "--replicas=1", "--dry-run=server")
-		return mentions(out, "floor of 3")
-	})
+	s.awaitRefusal("scale sts/a --replicas=1", "floor of 3")
 }
 
 func TestOtherSettings(t *testing.T) {

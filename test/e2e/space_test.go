@@ -121,6 +121,15 @@ func (s space) refused(command string, parts ...string) {
 	s.contains(out, parts...)
 }
 
+// awaitRefusal tries a kubectl command as a dry run until its output says something.
+func (s space) awaitRefusal(command, part string) {
+	s.Helper()
+	s.eventually(func() error {
+		out, _ := s.try("", append(strings.Fields(command), "--dry-run=server")...)
+		return mentions(out, part)
+	})
+}
+
 func (s space) parse(manifest string) *unstructured.Unstructured {
 	s.Helper()
 	var obj unstructured.Unstructured

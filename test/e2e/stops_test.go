@@ -141,10 +141,7 @@ func TestOneGroupHoldsUpNoOtherInAStop(t *testing.T) {
 	s.apply("%s", workload{name: "b", replicas: 2})
 	s.apply("%s", workload{name: "c", replicas: 2})
 	s.denyPolicy("statefulsets", "apps", "object.metadata.name != 'b'")
-	s.eventually(func() error {
-		out, _ := s.try("", "scale", "sts/b", "--replicas=1", "--dry-run=server")
-		return mentions(out, "says no")
-	})
+	s.awaitRefusal("scale sts/b --replicas=1", "says no")
 	calls := s.calls()
 	s.role("stopped: true, directWrites: Warn")
 	s.awaitCondition("r", "Contested", "True/", "bossy-operator")

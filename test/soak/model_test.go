@@ -118,7 +118,10 @@ func (h history) checkChange(i int, seen *tally) string {
 		seen.Edits++
 		return ""
 	case c.spec != nil:
-		return cmp.Or(h.checkRestoredOnce(i), h.checkResume(i, seen))
+		if stop, resume := h.stopBefore(i + 1); resume == i {
+			return cmp.Or(h.checkRestoredOnce(i), h.checkResume(stop, i, seen))
+		}
+		return ""
 	case c.deleted:
 		seen.Recreations++
 		return ""

@@ -35,9 +35,8 @@ func (h history) counts(group, from, to int) (counts []int32) {
 
 // checkResume requires that each group which a stop took to 0 comes back to a count that it
 // had when the stop began, or that a request in flight gave it.
-func (h history) checkResume(i int, seen *tally) string {
-	stop, resume := h.stopBefore(i + 1)
-	if resume != i || h.hurried {
+func (h history) checkResume(stop, i int, seen *tally) string {
+	if h.hurried {
 		return ""
 	}
 	for g := range h.groups {
@@ -72,7 +71,7 @@ func (h history) overtaken(group int, stop, resume change) bool {
 // request's doing. It is for a lone group, which no sibling can keep from coming back in one go.
 func (h history) checkRestoredOnce(i int) string {
 	_, from := h.stopBefore(i)
-	if _, resume := h.stopBefore(i + 1); resume != i || from < 0 || h.groups > 1 {
+	if from < 0 || h.groups > 1 {
 		return ""
 	}
 	var restores []int64
