@@ -5,6 +5,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/plimsoll-io/plimsoll/internal/cluster/kinds"
 	"github.com/plimsoll-io/plimsoll/internal/model/bounds"
 	"github.com/plimsoll-io/plimsoll/internal/model/workloads"
 	plimsoll "github.com/plimsoll-io/plimsoll/pkg/apis/plimsoll/v1alpha1"
@@ -71,4 +72,36 @@ func (c cached) Owner(ctx context.Context, w *workloads.Workload) (map[string]an
 	}
 	owner, _ := obj.(*unstructured.Unstructured)
 	return bounds.OwnerContent(w, owner)
+}
+
+// Fresh is Cached, except that it reads workloads and owners live while the watch on their kind is
+// broken. One kind that cannot be watched so slows only the requests that need it.
+func (h *Cluster) Fresh() bounds.Source {
+	return &fresh{Source: h.Cached(), cluster: h, live: h.Live()}
+}
+
+type fresh struct {
+	bounds.Source
+	cluster *Cluster
+	// live is one source for all reads, so that they agree with each other.
+	live bounds.Source
+}
+
+func (f *fresh) from(watch *kinds.Watch) bounds.Source {
+	if watch.Behind() {
+		return f.live
+	}
+	return f.Source
+}
+
+func (f *fresh) Workload(ctx context.Context, key workloads.Key) (*workloads.Workload, error) {
+	return f.from(f.cluster.workloadWatch(key.Kind)).Workload(ctx, key)
+}
+
+func (f *fresh) Workloads(ctx context.Context, role *plimsoll.ScalingRole) ([]*workloads.Workload, error) {
+	return f.from(f.cluster.workloadWatch(workloads.KindOf(role.Spec.Workloads))).Workloads(ctx, role)
+}
+
+func (f *fresh) Owner(ctx context.Context, w *workloads.Workload) (map[string]any, error) {
+	return f.from(f.cluster.ownerWatch(w.OwnerKind())).Owner(ctx, w)
 }

@@ -9,9 +9,7 @@ import (
 	toolscache "k8s.io/client-go/tools/cache"
 
 	"github.com/plimsoll-io/plimsoll/internal/cluster/kinds"
-	"github.com/plimsoll-io/plimsoll/internal/model/bounds"
 	"github.com/plimsoll-io/plimsoll/internal/model/records"
-	"github.com/plimsoll-io/plimsoll/internal/model/workloads"
 	plimsoll "github.com/plimsoll-io/plimsoll/pkg/apis/plimsoll/v1alpha1"
 )
 
@@ -60,32 +58,4 @@ func (l *Lag) NewInformer(source toolscache.ListerWatcher, kind runtime.Object, 
 		source = l.records.Follow(withContext)
 	}
 	return toolscache.NewSharedIndexInformer(source, kind, resync, indexers)
-}
-
-// Fresh is Cached, except that it reads workloads and owners live while the watch on their kind is
-// broken. One kind that cannot be watched so slows only the requests that need it.
-func (h *Cluster) Fresh() bounds.Source { return fresh{h.Cached(), h} }
-
-type fresh struct {
-	bounds.Source
-	cluster *Cluster
-}
-
-func (f fresh) from(watch *kinds.Watch) bounds.Source {
-	if watch.Behind() {
-		return f.cluster.Live()
-	}
-	return f.Source
-}
-
-func (f fresh) Workload(ctx context.Context, key workloads.Key) (*workloads.Workload, error) {
-	return f.from(f.cluster.workloadWatch(key.Kind)).Workload(ctx, key)
-}
-
-func (f fresh) Workloads(ctx context.Context, role *plimsoll.ScalingRole) ([]*workloads.Workload, error) {
-	return f.from(f.cluster.workloadWatch(workloads.KindOf(role.Spec.Workloads))).Workloads(ctx, role)
-}
-
-func (f fresh) Owner(ctx context.Context, w *workloads.Workload) (map[string]any, error) {
-	return f.from(f.cluster.ownerWatch(w.OwnerKind())).Owner(ctx, w)
 }
