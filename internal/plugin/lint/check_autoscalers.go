@@ -13,11 +13,11 @@ import (
 
 func (a across) checkAutoscaler(ctx context.Context, checker findings.Checker, autoscaler *findings.Autoscaler) error {
 	id := identity{autoscaler.GroupVersionKind().GroupKind(), autoscaler.Namespace, autoscaler.Name}
-	redirectors, err := checker.Redirectors(ctx, autoscaler)
-	if err != nil {
-		return err
-	}
 	found, err := checker.Check(ctx, autoscaler)
+	var redirectors []*bounds.Role
+	if err == nil && slices.ContainsFunc(found, func(f findings.Finding) bool { return f.Type == plimsoll.FindingBypassesScaler }) {
+		redirectors, err = checker.Redirectors(ctx, autoscaler)
+	}
 	// Workloads that operators make are not in Git, and any selector might match them.
 	unseen := !a.Live && len(a.Inventory.Holding(autoscaler.Namespace, autoscaler.Target.Name)) == 0
 	if unseen && len(found) == 0 && !autoscaler.Target.IsScaler() && len(a.roles)+len(a.templates) > 0 && !a.declares(autoscaler) {
