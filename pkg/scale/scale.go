@@ -121,10 +121,14 @@ func requester(ctx context.Context) string {
 
 // Get returns a Scaler's Scale.
 func (s *Service) Get(ctx context.Context, namespace, name string) (*autoscalingv1.Scale, error) {
-	record, scaler, err := s.find(ctx, namespace, name, fromCache)
+	how := fromCache
+	if !s.store.cacheIsCurrent() {
+		how = fromLive
+	}
+	record, scaler, err := s.find(ctx, namespace, name, how)
 	// An autoscaler's write is conditional on what it has read. Anybody else may only look.
 	switch {
-	case err != nil, s.autoscalerUsers.Has(requester(ctx)):
+	case err != nil, how == fromLive, s.autoscalerUsers.Has(requester(ctx)):
 	// Where an entry's count stands is the role's to say, and that may just have been edited.
 	case scaler.Groups[0].Entry != nil:
 		err = errStale

@@ -59,6 +59,21 @@ func TestAnAutoscalerIsNotAnsweredFromABrokenWatch(t *testing.T) {
 		s.equal(int32(3), scaler.Update(t.Context(), 1).Spec.Replicas)
 		s.hasCounts(3)
 	})
+	t.Run("of roles", func(t *testing.T) {
+		s := alone(t)
+		s.groups(3)
+		scaler := s.withoutWatch("scalingroles", func() { s.role("floor: 3") })
+		// Otherwise the other replica may take the record away, which would hide a stale role.
+		s.intercept(func(w http.ResponseWriter, req *http.Request, apiserver http.Handler) {
+			if req.Method == http.MethodGet {
+				apiserver.ServeHTTP(w, req)
+			} else {
+				http.Error(w, "not now", http.StatusServiceUnavailable)
+			}
+		})
+		s.apply("%s", roleManifest("r", "autoscaling: Forbidden"))
+		s.equal(http.StatusNotFound, scaler.Get(t.Context()).Code)
+	})
 	t.Run("of owners", func(t *testing.T) {
 		s := alone(t)
 		s.apply("%s", workload{name: "a", replicas: 3, owner: s.product("copies: 3")})
