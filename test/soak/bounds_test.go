@@ -13,8 +13,11 @@ import (
 const firstGroupWait = 200 * time.Millisecond
 
 // fits reports whether a spec lets a sum go from one value to another: into the bounds, or no further out.
+// A state from before the role was registered has no spec, and excuses nothing.
 func fits(spec *plimsoll.ScalingRoleSpec, from, to int32) bool {
-	if spec.Stopped {
+	if spec == nil {
+		return false
+	} else if spec.Stopped {
 		return to < from
 	}
 	return to >= min(spec.Floor, from) && to <= max(*spec.HardLimit, from)
@@ -24,7 +27,7 @@ func fits(spec *plimsoll.ScalingRoleSpec, from, to int32) bool {
 func (h history) checkBounds(w *write) string {
 	from, to := h.changes[w.index-1].sum(), h.changes[w.index].sum()
 	fitsSince := func(t time.Time) bool {
-		return slices.ContainsFunc(h.during(t, w), func(c change) bool { return c.spec != nil && fits(c.spec, from, to) })
+		return slices.ContainsFunc(h.during(t, w), func(c change) bool { return fits(c.spec, from, to) })
 	}
 	// A sibling's write may have been decided after this one, under an older spec, and stored before it.
 	since, lagging := w.since, w.byAutoscaler()
