@@ -121,10 +121,8 @@ func requester(ctx context.Context) string {
 
 // Get returns a Scaler's Scale.
 func (s *Service) Get(ctx context.Context, namespace, name string) (*autoscalingv1.Scale, error) {
-	how := fromCache
-	if !s.store.cacheIsCurrent() {
-		how = fromLive
-	}
+	// Every GET starts as an autoscaler's write does, whatever its roles.
+	how := s.firstReading(nil, true)
 	record, scaler, err := s.find(ctx, namespace, name, how)
 	// An autoscaler's write is conditional on what it has read. Anybody else may only look.
 	switch {
