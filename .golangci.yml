@@ -12,10 +12,14 @@ formatters:
       local-prefixes: [github.com/plimsoll-io/plimsoll]
 linters:
   default: standard
-  enable: [bodyclose, copyloopvar, depguard, errorlint, exhaustive, gocritic, misspell, nilerr, noctx, nolintlint, revive, unconvert, unparam, usestdlibvars]
+  enable: [bodyclose, copyloopvar, depguard, errorlint, exhaustive, gocognit, gocritic, misspell, nilerr, noctx, nolintlint, revive, unconvert, unparam, usestdlibvars]
   exclusions:
     presets: [std-error-handling]
+    # A test's closures count as nesting, so its score says little.
+    rules: [{path: _test\.go, linters: [gocognit]}]
   settings:
+    gocognit:
+      min-complexity: 30
     exhaustive:
       default-signifies-exhaustive: true
     nolintlint:
@@ -32,7 +36,7 @@ linters:
         constraints:
           files: ["**/pkg/constraints/**", "!$test"]
           list-mode: strict
-          allow: [cmp$, fmt$, math$, slices$, sort$, strings$, time$]
+          allow: [cmp$, fmt$, math$, slices$, sort$, strings$, time$, github.com/plimsoll-io/plimsoll/pkg/apis/plimsoll]
         planner:
           files: ["**/internal/model/planner/**", "!$test"]
           list-mode: strict

@@ -30,8 +30,8 @@ e2e: ## Run the end-to-end tests; RUN=regexp picks some, KUBE_BIN=dir another Ku
 pods: ## Test the chart's pods on a real node, which needs Linux and root; RUN=regexp picks some
 	go test -tags pods -count=1 -timeout 60m -v -run '$(RUN)' ./test/pods
 
-upgrade: ## Test an upgrade from the last release, and that nothing of it is gone
-	go test -tags upgrade -count=1 -timeout 60m -v ./test/upgrade
+upgrade: ## Test an upgrade from each stored format, and that nothing is gone; SKIP=regexp leaves some out
+	go test -tags upgrade -count=1 -timeout 60m -v -skip '$(SKIP)' ./test/upgrade
 
 cluster: ## Start a fresh local cluster in the background; KEDA=0 leaves KEDA out
 	@KEDA=$(KEDA) go run ./test/cmd/cluster up
@@ -41,8 +41,8 @@ cluster-down: ## Stop the local cluster and remove .local
 
 generate: ## Regenerate deep copies, CRDs, OpenAPI and the plain manifest
 	go -C test/tools/generators build -o $(CURDIR)/bin/ tool
-	bin/controller-gen object paths=./pkg/apis/... paths=./internal/model/records
-	bin/controller-gen crd paths=./pkg/apis/plimsoll/... paths=./internal/model/records output:crd:dir=artifacts/chart/crd
+	bin/controller-gen object paths=./pkg/apis/... paths=./internal/model/records paths=./internal/model/ledger
+	bin/controller-gen crd paths=./pkg/apis/plimsoll/... paths=./internal/model/records paths=./internal/model/ledger output:crd:dir=artifacts/chart/crd
 	cp artifacts/chart/crd/plimsoll.io_* internal/plugin/lint/crd/
 	bin/openapi-gen --output-dir internal/server/openapi --output-pkg $(MODULE)/internal/server/openapi --output-file zz_generated.openapi.go \
 		--output-model-name-file zz_generated.model_name.go --report-filename /dev/null ./pkg/apis/autoscaling/v1alpha1

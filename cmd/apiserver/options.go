@@ -11,6 +11,7 @@ import (
 	"k8s.io/utils/clock"
 
 	"github.com/plimsoll-io/plimsoll/internal/cluster"
+	"github.com/plimsoll-io/plimsoll/internal/cluster/lookup"
 	"github.com/plimsoll-io/plimsoll/internal/server"
 )
 
@@ -18,7 +19,8 @@ type options struct {
 	server *server.Options
 	logs   *logsapi.LoggingConfiguration
 
-	settings        cluster.Settings
+	settings        lookup.Settings
+	topology        cluster.Topology
 	autoscalerUsers []string
 
 	certSecret, webhooks string
@@ -30,12 +32,12 @@ func newOptions() *options {
 	return &options{
 		server:   server.NewOptions(),
 		logs:     logsapi.NewLoggingConfiguration(),
-		settings: cluster.Settings{Clock: clock.RealClock{}, Lag: &cluster.Lag{}},
+		settings: lookup.Settings{Clock: clock.RealClock{}},
 	}
 }
 
 func (o *options) addFlags(flags *pflag.FlagSet) {
-	flags.StringVar((*string)(&o.settings.Topology), "topology", string(cluster.TopologyAuto),
+	flags.StringVar((*string)(&o.topology), "topology", string(cluster.TopologyAuto),
 		"What expressions see as cluster.singleNode: single-node, multi-node, or auto, which follows OpenShift's Infrastructure.")
 	flags.BoolVar(&o.settings.Scalers, "scalers", true, "Give Allowed groups a Scaler. Set it to false if the installation has no APIService.")
 	flags.Int32Var(&o.settings.MaxReplicas, "max-replicas", 0, "A cap on every group, which never breaks a floor. 0 means none.")
@@ -63,8 +65,8 @@ func (o *options) validate() error {
 			errs = append(errs, fmt.Errorf(format, args...))
 		}
 	}
-	require(slices.Contains([]cluster.Topology{cluster.TopologyAuto, cluster.TopologySingleNode, cluster.TopologyMultiNode}, o.settings.Topology),
-		"--topology is %q; use auto, single-node or multi-node", o.settings.Topology)
+	require(slices.Contains([]cluster.Topology{cluster.TopologyAuto, cluster.TopologySingleNode, cluster.TopologyMultiNode}, o.topology),
+		"--topology is %q; use auto, single-node or multi-node", o.topology)
 	require(o.settings.MaxReplicas >= 0, "--max-replicas is %d; it must not be negative", o.settings.MaxReplicas)
 	require(o.settings.RecoveryPeriod > 0, "--recovery-period is %s; it must be positive", o.settings.RecoveryPeriod)
 	require(o.leaseDuration >= time.Second, "--leader-elect-lease-duration is %s; it must be at least 1s", o.leaseDuration)

@@ -20,13 +20,15 @@ import (
 	"k8s.io/klog/v2"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"github.com/plimsoll-io/plimsoll/internal/cluster"
+	"github.com/plimsoll-io/plimsoll/internal/cluster/lookup"
 	"github.com/plimsoll-io/plimsoll/internal/controller"
 	"github.com/plimsoll-io/plimsoll/internal/guard"
+	"github.com/plimsoll-io/plimsoll/internal/model/inventory"
+	"github.com/plimsoll-io/plimsoll/internal/model/ledger"
 	"github.com/plimsoll-io/plimsoll/internal/model/records"
 	"github.com/plimsoll-io/plimsoll/internal/model/workloads"
 	"github.com/plimsoll-io/plimsoll/internal/report"
@@ -73,11 +75,12 @@ func run(signalled context.Context, o *options) (err error) {
 	if err := loadCertificate(serving, o, config, start); err != nil {
 		return err
 	}
-	mgr, err := newManager(o, config)
+	lag := &cluster.Lag{}
+	mgr, err := newManager(o, config, lag)
 	if err != nil {
 		return err
 	}
-	parts, recorder, err := assemble(background, o, mgr)
+	parts, recorder, err := assemble(background, o, mgr, lag)
 	if err != nil {
 		return err
 	}
@@ -111,18 +114,17 @@ func loadCertificate(ctx context.Context, o *options, config *rest.Config, start
 	return err
 }
 
-func newManager(o *options, config *rest.Config) (manager.Manager, error) {
+func newManager(o *options, config *rest.Config, lag *cluster.Lag) (manager.Manager, error) {
 	scheme := runtime.NewScheme()
 	if err := errors.Join(corev1.AddToScheme(scheme), admissionregistrationv1.AddToScheme(scheme),
-		autoscalingv2.AddToScheme(scheme), plimsoll.AddToScheme(scheme), records.AddToScheme(scheme)); err != nil {
+		autoscalingv2.AddToScheme(scheme), plimsoll.AddToScheme(scheme), records.AddToScheme(scheme), ledger.AddToScheme(scheme)); err != nil {
 		return nil, err
 	}
 	return manager.New(config, manager.Options{
 		Scheme: scheme,
 		Cache: cache.Options{
-			DefaultTransform: cache.TransformStripManagedFields(), DefaultUnsafeDisableDeepCopy: new(true), NewInformer: o.settings.Lag.NewInformer,
+			DefaultTransform: cache.TransformStripManagedFields(), DefaultUnsafeDisableDeepCopy: new(true), NewInformer: lag.NewInformer,
 		},
-		Client:  client.Options{FieldOwner: workloads.FieldManager},
 		Metrics: metricsserver.Options{BindAddress: "0"},
 
 		LeaderElection: true, LeaderElectionID: "plimsoll", LeaderElectionNamespace: o.settings.OwnNamespace, LeaderElectionReleaseOnCancel: true,
@@ -131,12 +133,21 @@ func newManager(o *options, config *rest.Config) (manager.Manager, error) {
 }
 
 // assemble makes the caches, the ways in and the controllers. The caller runs the Recorder.
-func assemble(ctx context.Context, o *options, mgr manager.Manager) (parts server.Parts, recorder *report.Recorder, err error) {
-	h, err := cluster.New(ctx, mgr, o.settings)
+func assemble(ctx context.Context, o *options, mgr manager.Manager, lag *cluster.Lag) (parts server.Parts, recorder *report.Recorder, err error) {
+	objects, contests := &inventory.Inventory{}, &ledger.Contests{}
+	api, err := cluster.NewAPI(mgr, objects)
 	if err != nil {
 		return parts, nil, err
 	}
-	autoscalers, err := cluster.WatchAutoscalers(mgr, h)
+	changes := cluster.NewChanges(objects, func(before, after *workloads.Workload, roles []*plimsoll.ScalingRole) {
+		contests.ObserveWorkload(before, after, roles, time.Now())
+	})
+	caches, err := cluster.Watch(ctx, mgr.GetCache(), lag, api, changes, o.topology)
+	if err != nil {
+		return parts, nil, err
+	}
+	lookups := lookup.New(o.settings, caches, api)
+	autoscalers, err := cluster.WatchAutoscalers(ctx, caches, lookups)
 	if err != nil {
 		return parts, nil, err
 	}
@@ -144,13 +155,15 @@ func assemble(ctx context.Context, o *options, mgr manager.Manager) (parts serve
 	if err != nil {
 		return parts, nil, err
 	}
-	users := sets.New(o.autoscalerUsers...)
-	recorder = report.NewRecorder(h.Kube.EventsV1(), replica)
-	reporter := report.NewReporter(recorder, h.Direct, clock.RealClock{})
-	service := scale.New(h, reporter, users, autoscalers.Of)
+	recorder = report.NewRecorder(api.Kube.EventsV1(), replica)
+	users, reporter := sets.New(o.autoscalerUsers...), report.NewReporter(recorder, api, clock.RealClock{})
+	writer := scale.NewWriter(lookups, api, contests, reporter)
 	parts = server.Parts{
-		Cluster: h, Service: service,
-		Guard: &guard.Guard{Cluster: h, Service: service, Reporter: reporter, Autoscalers: autoscalers, AutoscalerUsers: users},
+		API: api, Ready: caches.Ready, Lookups: lookups, Scales: scale.NewScalers(writer, users, autoscalers.Of),
+		Guard: &guard.Guard{Lookups: lookups, Admitter: scale.NewAdmitter(writer), Events: reporter, Autoscalers: autoscalers, AutoscalerUsers: users},
 	}
-	return parts, recorder, controller.Add(mgr, h, autoscalers, service, recorder)
+	return parts, recorder, controller.Add(mgr, controller.Parts{
+		Objects: objects, Changes: changes, Caches: caches, API: api, Lookups: lookups, Autoscalers: autoscalers,
+		Writer: writer, Contests: contests, Events: reporter,
+	})
 }

@@ -11,9 +11,9 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/klog/v2"
-	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/plimsoll-io/plimsoll/internal/cluster/kinds"
+	"github.com/plimsoll-io/plimsoll/internal/cluster/lookup"
 	"github.com/plimsoll-io/plimsoll/internal/model/bounds"
 	"github.com/plimsoll-io/plimsoll/internal/model/findings"
 	"github.com/plimsoll-io/plimsoll/internal/model/templates"
@@ -22,16 +22,18 @@ import (
 
 // Autoscalers indexes autoscalers, on every replica.
 type Autoscalers struct {
-	cluster *Cluster
+	caches  *Caches
+	changes *Changes
+	lookups *lookup.Lookups
 	index   findings.Index
 	// observer is set on the leader.
 	observer atomic.Pointer[func(before, after *findings.Autoscaler)]
 }
 
 // WatchAutoscalers starts the index. KEDA may be installed or removed at any time.
-func WatchAutoscalers(mgr manager.Manager, h *Cluster) (*Autoscalers, error) {
-	w := &Autoscalers{cluster: h}
-	h.objectWatch(findings.ScaledObjectKind, kinds.AsOptional, func(before, after *unstructured.Unstructured) {
+func WatchAutoscalers(ctx context.Context, caches *Caches, lookups *lookup.Lookups) (*Autoscalers, error) {
+	w := &Autoscalers{caches: caches, changes: caches.changes, lookups: lookups}
+	caches.objectWatch(findings.ScaledObjectKind, kinds.AsOptional, func(before, after *unstructured.Unstructured) {
 		was, _ := fromScaledObject(before)
 		is, err := fromScaledObject(after)
 		if err != nil && (before == nil || before.GetGeneration() != after.GetGeneration()) {
@@ -39,7 +41,7 @@ func WatchAutoscalers(mgr manager.Manager, h *Cluster) (*Autoscalers, error) {
 		}
 		w.changed(was, is)
 	})
-	return w, Inform(h, mgr, &autoscalingv2.HorizontalPodAutoscaler{}, func(before, after *autoscalingv2.HorizontalPodAutoscaler) {
+	return w, inform(ctx, caches, &autoscalingv2.HorizontalPodAutoscaler{}, func(before, after *autoscalingv2.HorizontalPodAutoscaler) {
 		w.changed(fromHPA(before), fromHPA(after))
 	})
 }
@@ -71,16 +73,16 @@ func (w *Autoscalers) changed(before, after *findings.Autoscaler) {
 		if a == nil {
 			continue
 		}
-		change.Workloads = append(change.Workloads, w.cluster.Inventory.Holding(a.Namespace, a.Target.Name)...)
+		change.Workloads = append(change.Workloads, w.changes.objects.Holding(a.Namespace, a.Target.Name)...)
 		if !a.Target.IsScaler() {
 			continue
 		}
 		change.Scalers = append(change.Scalers, types.NamespacedName{Namespace: a.Namespace, Name: a.Target.Name})
-		if role := w.cluster.Inventory.Role(a.Namespace, a.Target.Name); role != nil {
+		if role := w.changes.objects.Role(a.Namespace, a.Target.Name); role != nil {
 			change.Roles = append(change.Roles, role)
 		}
 	}
-	w.cluster.Publish(change)
+	w.changes.Publish(change)
 }
 
 // Of lists the objects that target a Scaler. A ScaledObject's HPA is among them, since it is
@@ -108,22 +110,20 @@ func (w *Autoscalers) Names() []types.NamespacedName { return w.index.Names() }
 
 // Checker checks autoscalers against the cache.
 func (w *Autoscalers) Checker(resolver *bounds.Resolver) findings.Checker {
-	return findings.Checker{Resolver: resolver, Inventory: &w.cluster.Inventory, Index: &w.index, Record: w.cluster.Record, Templates: w.templatesIn}
+	objects := w.changes.objects
+	return findings.Checker{Resolver: resolver, Inventory: objects, Index: &w.index, Templates: func(name string) []*plimsoll.ScalingRoleTemplate {
+		namespace := templates.NamespaceOf(name, objects.Namespace(name), w.lookups.OwnNamespace)
+		return slices.DeleteFunc(objects.Templates(), func(t *plimsoll.ScalingRoleTemplate) bool {
+			return !templates.Covers(t, namespace) || !templates.MayCreate(t, namespace)
+		})
+	}}
 }
 
-func (w *Autoscalers) templatesIn(ctx context.Context, name string) []*plimsoll.ScalingRoleTemplate {
-	namespace := w.cluster.ForTemplates(ctx, name)
-	return slices.DeleteFunc(w.cluster.Templates(ctx), func(t *plimsoll.ScalingRoleTemplate) bool {
-		return !templates.Covers(t, namespace) || !templates.MayCreate(t, namespace)
-	})
-}
-
-// Redirect says how an autoscaler's target must change, or gives nil.
-func (w *Autoscalers) Redirect(ctx context.Context, a *findings.Autoscaler) (*findings.Redirection, error) {
-	return w.Checker(w.cluster.Resolver(ctx, a.Namespace, w.cluster.Cached())).Redirect(ctx, a)
-}
-
-// Check lists the findings about one autoscaler.
-func (w *Autoscalers) Check(ctx context.Context, a *findings.Autoscaler) ([]findings.Finding, error) {
-	return w.Checker(w.cluster.Resolver(ctx, a.Namespace, w.cluster.Cached())).Check(ctx, a)
+// CheckerIn is Checker for a namespace. It fails while the caches are filling.
+func (w *Autoscalers) CheckerIn(ctx context.Context, namespace string) (findings.Checker, error) {
+	if err := w.caches.Ready(); err != nil {
+		return findings.Checker{}, err
+	}
+	resolver, err := w.lookups.In(namespace, lookup.Cached).Resolver(ctx)
+	return w.Checker(resolver), err
 }

@@ -7,7 +7,8 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/plimsoll-io/plimsoll/internal/model/records"
+	"github.com/plimsoll-io/plimsoll/internal/model/inventory"
+	"github.com/plimsoll-io/plimsoll/internal/model/ledger"
 	"github.com/plimsoll-io/plimsoll/internal/model/workloads"
 	plimsoll "github.com/plimsoll-io/plimsoll/pkg/apis/plimsoll/v1alpha1"
 )
@@ -16,7 +17,7 @@ func TestWhichUpdatesWakeTheControllers(t *testing.T) {
 	ready := func(sts *appsv1.StatefulSet) { sts.Status.ReadyReplicas++ }
 	for name, c := range map[string]struct {
 		role   plimsoll.ScalingRoleSpec
-		ledger records.Notes
+		direct []ledger.DirectWrite
 		update func(*appsv1.StatefulSet)
 		wakes  bool
 	}{
@@ -28,18 +29,18 @@ func TestWhichUpdatesWakeTheControllers(t *testing.T) {
 		"while a correction may wait for that": {
 			update: ready, wakes: true, role: plimsoll.ScalingRoleSpec{OutOfBounds: plimsoll.OutOfBoundsCorrect, ScaleUp: &plimsoll.StepRules{WhenSettled: true}},
 		},
-		"and so closes a reservation": {update: ready, wakes: true, ledger: records.Notes{Direct: []records.DirectReservation{{ResourceVersion: "1"}}}},
-		"and so shows one to be open": {update: ready, wakes: true, ledger: records.Notes{Direct: []records.DirectReservation{{ResourceVersion: "2"}}}},
+		"and so closes a reservation": {update: ready, wakes: true, direct: []ledger.DirectWrite{{ResourceVersion: "1"}}},
+		"and so shows one to be open": {update: ready, wakes: true, direct: []ledger.DirectWrite{{ResourceVersion: "2"}}},
 		"a pod is added":              {wakes: true, update: func(sts *appsv1.StatefulSet) { sts.Status.Replicas++ }},
 		"the spec changes":            {wakes: true, update: func(sts *appsv1.StatefulSet) { sts.Generation++ }},
 		"an annotation is added":      {wakes: true, update: func(sts *appsv1.StatefulSet) { sts.Annotations = map[string]string{"a": ""} }},
 	} {
 		t.Run(name, func(t *testing.T) {
-			var h Cluster
+			h := NewChanges(&inventory.Inventory{}, func(_, _ *workloads.Workload, _ []*plimsoll.ScalingRole) {})
 			meta := metav1.ObjectMeta{Namespace: "ns", Name: "a", Generation: 1, ResourceVersion: "1"}
 			c.role.Workloads = plimsoll.Workloads{APIVersion: "apps/v1", Kind: "StatefulSet", Name: "a"}
-			h.Inventory.PutRole(&plimsoll.ScalingRole{ObjectMeta: meta, Spec: c.role})
-			h.Inventory.PutLedger(&records.Ledger{ObjectMeta: meta, Notes: c.ledger})
+			h.objects.PutRole(&plimsoll.ScalingRole{ObjectMeta: meta, Spec: c.role})
+			h.objects.PutLedger(&ledger.Ledger{ObjectMeta: meta, Direct: c.direct})
 			updated := &appsv1.StatefulSet{ObjectMeta: meta}
 			c.update(updated)
 			updated.ResourceVersion = "2"
@@ -50,10 +51,11 @@ func TestWhichUpdatesWakeTheControllers(t *testing.T) {
 			}
 			var woken bool
 			h.Subscribe(func(Change) { woken = true })
-			if h.workloadChanged(before, after); woken != c.wakes {
+			woken = false
+			if h.Workload(before, after); woken != c.wakes {
 				t.Errorf("woken is %t", woken)
 			}
-			if h.Inventory.Workload(after.Key()) != after {
+			if h.objects.Workload(after.Key()) != after {
 				t.Error("the cache does not have the new version")
 			}
 		})

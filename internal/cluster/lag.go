@@ -2,13 +2,16 @@ package cluster
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	toolscache "k8s.io/client-go/tools/cache"
 
 	"github.com/plimsoll-io/plimsoll/internal/cluster/kinds"
+	"github.com/plimsoll-io/plimsoll/internal/model/ledger"
 	"github.com/plimsoll-io/plimsoll/internal/model/records"
 	plimsoll "github.com/plimsoll-io/plimsoll/pkg/apis/plimsoll/v1alpha1"
 )
@@ -22,9 +25,8 @@ const (
 // Lag knows when the caches that every request needs may be far behind: while one of their watches is
 // broken, after the process has been paused, and for a moment after both. Its zero value is ready for use.
 type Lag struct {
-	roles, ledgers, records kinds.Gap
-
 	mu            sync.Mutex
+	gaps          []*kinds.Gap
 	alive, behind time.Time
 }
 
@@ -32,7 +34,8 @@ type Lag struct {
 func (l *Lag) Current() bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return time.Since(l.alive) <= maxSilence && !time.Now().Before(l.behind) && l.roles.Closed() && l.ledgers.Closed() && l.records.Closed()
+	return time.Since(l.alive) <= maxSilence && !time.Now().Before(l.behind) &&
+		!slices.ContainsFunc(l.gaps, func(gap *kinds.Gap) bool { return !gap.Closed() })
 }
 
 // notePauses runs until ctx ends.
@@ -49,13 +52,16 @@ func (l *Lag) notePauses(ctx context.Context) {
 
 // NewInformer is for the manager's cache.
 func (l *Lag) NewInformer(source toolscache.ListerWatcher, kind runtime.Object, resync time.Duration, indexers toolscache.Indexers) toolscache.SharedIndexInformer {
-	switch withContext := toolscache.ToListerWatcherWithContext(source); kind.(type) {
-	case *plimsoll.ScalingRole:
-		source = l.roles.Follow(withContext)
-	case *records.Ledger:
-		source = l.ledgers.Follow(withContext)
-	case *records.ScalerRecord:
-		source = l.records.Follow(withContext)
+	return toolscache.NewSharedIndexInformer(l.follow(source, kind), kind, resync, indexers)
+}
+
+func (l *Lag) follow(source toolscache.ListerWatcher, kind runtime.Object) *toolscache.ListWatch {
+	gap := &kinds.Gap{}
+	switch kind.(type) {
+	case *plimsoll.ScalingRole, *plimsoll.ScalingRoleTemplate, *corev1.Namespace, *ledger.Ledger, *records.ScalerRecord:
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		l.gaps = append(l.gaps, gap)
 	}
-	return toolscache.NewSharedIndexInformer(source, kind, resync, indexers)
+	return gap.Follow(toolscache.ToListerWatcherWithContext(source))
 }

@@ -22,10 +22,10 @@ func TestLag(t *testing.T) {
 		running, pause := context.WithCancel(ctx)
 		go lag.notePauses(running)
 		var events *watch.FakeWatcher
-		source := lag.roles.Follow(&toolscache.ListWatch{WatchFuncWithContext: func(context.Context, metav1.ListOptions) (watch.Interface, error) {
+		source := lag.follow(&toolscache.ListWatch{WatchFuncWithContext: func(context.Context, metav1.ListOptions) (watch.Interface, error) {
 			events = watch.NewFake()
 			return events, nil
-		}})
+		}}, &plimsoll.ScalingRole{})
 		open := func(options metav1.ListOptions) watch.Interface {
 			w, err := source.WatchWithContext(ctx, options)
 			if err != nil {

@@ -24,13 +24,13 @@ const (
 
 var infrastructure = schema.GroupVersionKind{Group: "config.openshift.io", Version: "v1", Kind: "Infrastructure"}
 
-func (h *Cluster) watchTopology() *kinds.Watch {
-	if h.Topology != TopologyAuto {
+func (c *Caches) watchTopology() *kinds.Watch {
+	if c.topology != TopologyAuto {
 		return nil
 	}
-	return h.objectWatch(infrastructure, kinds.AsOptional, func(before, after *unstructured.Unstructured) {
+	return c.objectWatch(infrastructure, kinds.AsOptional, func(before, after *unstructured.Unstructured) {
 		if singleReplica(before) != singleReplica(after) {
-			h.Publish(Change{Roles: h.Inventory.AllRoles()})
+			c.everythingChanged()
 		}
 	})
 }
@@ -43,12 +43,12 @@ func singleReplica(obj *unstructured.Unstructured) bool {
 	return topology == "SingleReplica"
 }
 
-// SingleNode gives cluster.singleNode.
-func (h *Cluster) SingleNode(ctx context.Context) (bool, error) {
-	if h.Topology != TopologyAuto {
-		return h.Topology == TopologySingleNode, nil
+// SingleNode implements lookup.Cache.
+func (c *Caches) SingleNode(ctx context.Context) (bool, error) {
+	if c.topology != TopologyAuto {
+		return c.topology == TopologySingleNode, nil
 	}
-	state := h.watchTopology().Await(ctx)
+	state := c.watchTopology().Await(ctx)
 	if errors.As(state.Err, &discover.NotInstalledError{}) {
 		return false, nil
 	} else if state.Err != nil {

@@ -2,18 +2,18 @@ package controller
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/client-go/util/workqueue"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/manager"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/plimsoll-io/plimsoll/internal/cluster"
+	"github.com/plimsoll-io/plimsoll/internal/cluster/kinds"
+	"github.com/plimsoll-io/plimsoll/internal/cluster/lookup"
 	"github.com/plimsoll-io/plimsoll/internal/model/bounds"
 	"github.com/plimsoll-io/plimsoll/internal/model/inventory"
 	"github.com/plimsoll-io/plimsoll/internal/model/templates"
@@ -21,24 +21,32 @@ import (
 	plimsoll "github.com/plimsoll-io/plimsoll/pkg/apis/plimsoll/v1alpha1"
 )
 
-type generator struct{ cluster *cluster.Cluster }
+// kindWatcher describes the watch on a kind of workload.
+type kindWatcher interface {
+	Workloads(context.Context, schema.GroupKind) kinds.State
+}
 
-// addTemplates adds two controllers: one for each installation's role, one for each template's status.
-func addTemplates(mgr manager.Manager, h *cluster.Cluster) error {
-	c := generator{h}
-	return errors.Join(
-		addController(mgr, h, "instances", c.reconcile,
-			func(ctx context.Context, change cluster.Change, queue workqueue.TypedRateLimitingInterface[templates.Instance]) {
-				for _, i := range c.touched(ctx, change) {
-					queue.Add(i)
-				}
-			}),
-		addController(mgr, h, "templates", c.reconcileStatus, c.enqueueStatus),
-	)
+// generator keeps the role of each installation that a template finds.
+type generator struct {
+	objects *inventory.Inventory
+	lookups *lookup.Lookups
+	kinds   kindWatcher
+	client  objectWriter
+	status  statusWriter
+}
+
+func (c generator) Enqueue(change cluster.Change, after func(templates.Instance, time.Duration)) {
+	for _, i := range c.touched(change) {
+		after(i, 0)
+	}
+}
+
+func (c generator) namespace(name string) templates.Namespace {
+	return templates.NamespaceOf(name, c.objects.Namespace(name), c.lookups.OwnNamespace)
 }
 
 // touched lists the instances whose role may have to be made, changed or removed.
-func (c generator) touched(ctx context.Context, change cluster.Change) (touched []templates.Instance) {
+func (c generator) touched(change cluster.Change) (touched []templates.Instance) {
 	if change.Routine {
 		return nil
 	}
@@ -47,25 +55,25 @@ func (c generator) touched(ctx context.Context, change cluster.Change) (touched 
 			if i, ok := templates.GeneratedFor(role); ok {
 				touched = append(touched, i)
 			} else if templates.IsUnowned(role) {
-				for _, t := range c.cluster.Templates(ctx) {
-					touched = append(touched, c.instances(ctx, t, role.Namespace)...)
+				for _, t := range c.objects.Templates() {
+					touched = append(touched, c.instances(t, role.Namespace)...)
 				}
 			}
 		}
 	}
 	generated(change.Roles)
 	for _, t := range change.Templates {
-		touched = append(touched, c.instances(ctx, t, c.cluster.Inventory.Namespaces()...)...)
+		touched = append(touched, c.instances(t, c.objects.Namespaces()...)...)
 	}
 	if len(change.Templates) > 0 {
-		generated(c.cluster.Inventory.AllRoles())
+		generated(c.objects.AllRoles())
 	}
 	if change.Namespace == "" && len(change.Workloads) == 0 {
 		return touched
 	}
-	generated(c.cluster.Inventory.Roles(change.Namespace))
-	for _, t := range c.cluster.Templates(ctx) {
-		touched = append(touched, c.instances(ctx, t, change.Namespace)...)
+	generated(c.objects.Roles(change.Namespace))
+	for _, t := range c.objects.Templates() {
+		touched = append(touched, c.instances(t, change.Namespace)...)
 		selection := inventory.Select(t.Spec.Role.Workloads)
 		for _, w := range change.Workloads {
 			if selection.Matches(w) {
@@ -77,20 +85,20 @@ func (c generator) touched(ctx context.Context, change cluster.Change) (touched 
 }
 
 // instances lists a template's installations in some namespaces.
-func (c generator) instances(ctx context.Context, t *plimsoll.ScalingRoleTemplate, namespaces ...string) (found []templates.Instance) {
+func (c generator) instances(t *plimsoll.ScalingRoleTemplate, namespaces ...string) (found []templates.Instance) {
 	selection, seen := inventory.Select(t.Spec.Role.Workloads), map[templates.Instance]bool{}
 	for _, name := range namespaces {
-		selected := c.cluster.Inventory.Selected(name, selection)
+		selected := c.objects.Selected(name, selection)
 		if len(selected) == 0 {
 			continue
 		}
-		namespace := c.cluster.ForTemplates(ctx, name)
-		if c.cluster.Namespace(ctx, name).DeletionTimestamp != nil || !templates.Covers(t, namespace) {
+		namespace := c.namespace(name)
+		if namespace.Terminating || !templates.Covers(t, namespace) {
 			continue
 		}
 		for _, w := range selected {
 			i := templates.InstanceOf(t, w)
-			if role, _ := i.Find(&c.cluster.Inventory); !seen[i] && (role != nil || templates.MayCreate(t, namespace)) {
+			if role, _ := i.Find(c.objects); !seen[i] && (role != nil || templates.MayCreate(t, namespace)) {
 				found, seen[i] = append(found, i), true
 			}
 		}
@@ -98,46 +106,50 @@ func (c generator) instances(ctx context.Context, t *plimsoll.ScalingRoleTemplat
 	return found
 }
 
-func (c generator) reconcile(ctx context.Context, i templates.Instance) (reconcile.Result, error) {
+func (c generator) Reconcile(ctx context.Context, i templates.Instance) (time.Duration, error) {
+	l, t := c.lookups.In(i.Namespace, lookup.Cached), c.objects.Template(i.Template)
+	namespace, err := l.Namespace(ctx)
 	// A deleted template's roles are left to the garbage collector, which honours orphaning.
-	var t plimsoll.ScalingRoleTemplate
-	namespace := c.cluster.Namespace(ctx, i.Namespace)
-	if err := c.cluster.Client.Get(ctx, client.ObjectKey{Name: i.Template}, &t); err != nil || t.DeletionTimestamp != nil || namespace.DeletionTimestamp != nil {
-		return reconcile.Result{}, client.IgnoreNotFound(err)
+	if err != nil || t == nil || t.DeletionTimestamp != nil || namespace.Terminating {
+		return 0, err
 	}
 	// Workloads that cannot be seen are not known to be gone.
-	if _, err := c.cluster.Kind(ctx, workloads.KindOf(t.Spec.Role.Workloads)); bounds.IsUnavailable(err) {
-		return reconcile.Result{}, nil
+	if err := c.kinds.Workloads(ctx, workloads.KindOf(t.Spec.Role.Workloads)).Err; bounds.IsUnavailable(err) {
+		return 0, nil
 	} else if err != nil {
-		return reconcile.Result{}, err
+		return 0, err
 	}
 	selection := inventory.Select(t.Spec.Role.Workloads)
-	wanted := templates.Covers(&t, c.cluster.ForTemplates(ctx, i.Namespace)) && slices.ContainsFunc(
-		c.cluster.Inventory.Selected(i.Namespace, inventory.Select(i.Spec(&t).Workloads)),
-		func(w *workloads.Workload) bool { return selection.Matches(w) && templates.InstanceOf(&t, w) == i })
+	wanted := templates.Covers(t, namespace) && slices.ContainsFunc(
+		c.objects.Selected(i.Namespace, inventory.Select(i.Spec(t).Workloads)),
+		func(w *workloads.Workload) bool { return selection.Matches(w) && templates.InstanceOf(t, w) == i })
+	return c.keep(ctx, t, i, wanted, templates.MayCreate(t, namespace))
+}
 
-	stored, name := i.Find(&c.cluster.Inventory)
+// keep makes, changes or deletes the role of an instance.
+func (c generator) keep(ctx context.Context, t *plimsoll.ScalingRoleTemplate, i templates.Instance, wanted, mayCreate bool) (time.Duration, error) {
+	stored, name := i.Find(c.objects)
 	var err error
-	switch role, duplicate := i.Role(&t, name), i.Duplicate(&c.cluster.Inventory); {
+	switch role, duplicate := i.Role(t, name), i.Duplicate(c.objects); {
 	case wanted && duplicate != nil:
-		return reconcile.Result{RequeueAfter: statusDelay}, ignoreStale(c.cluster.Client.Delete(ctx, duplicate, client.Preconditions{UID: &duplicate.UID}))
+		return statusDelay, ignoreStale(c.client.Delete(ctx, duplicate, client.Preconditions{UID: &duplicate.UID}))
 	case !wanted && stored != nil && !templates.IsUnowned(stored):
-		err = c.cluster.Client.Delete(ctx, stored, client.Preconditions{UID: &stored.UID})
-	case !wanted, stored == nil && !templates.MayCreate(&t, c.cluster.ForTemplates(ctx, i.Namespace)):
+		err = c.client.Delete(ctx, stored, client.Preconditions{UID: &stored.UID})
+	case !wanted, stored == nil && !mayCreate:
 	case name == "":
 		err = fmt.Errorf("other roles have all the names %v", i.Names())
 	case stored == nil:
 		// The role that has the name may be another's, whose arrival would not bring us back.
-		if err = c.cluster.Client.Create(ctx, role); apierrors.IsAlreadyExists(err) {
-			return reconcile.Result{RequeueAfter: statusDelay}, nil
+		if err = c.client.Create(ctx, role); apierrors.IsAlreadyExists(err) {
+			return statusDelay, nil
 		}
 	case !equality.Semantic.DeepEqual(stored.Spec, role.Spec) || !equality.Semantic.DeepEqual(stored.OwnerReferences, role.OwnerReferences):
 		updated := stored.DeepCopy()
 		updated.Spec, updated.OwnerReferences = role.Spec, role.OwnerReferences
 		// What came between may be a change of status, which would not bring us back either.
-		if err = c.cluster.Client.Update(ctx, updated); apierrors.IsConflict(err) {
-			return reconcile.Result{RequeueAfter: statusDelay}, nil
+		if err = c.client.Update(ctx, updated); apierrors.IsConflict(err) {
+			return statusDelay, nil
 		}
 	}
-	return reconcile.Result{}, ignoreStale(err)
+	return 0, ignoreStale(err)
 }

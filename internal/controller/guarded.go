@@ -2,6 +2,7 @@ package controller
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,14 +12,27 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/plimsoll-io/plimsoll/internal/cluster/kinds"
 	"github.com/plimsoll-io/plimsoll/internal/model/bounds"
 	"github.com/plimsoll-io/plimsoll/internal/model/workloads"
 	plimsoll "github.com/plimsoll-io/plimsoll/pkg/apis/plimsoll/v1alpha1"
 )
 
+// countPathsAnnotation is where the chart says which field each webhook watches, as JSON from a resource to a
+// path. Of any other resource the guard sees every edit of the spec.
+const countPathsAnnotation = "plimsoll.io/count-paths"
+
+// webhooksIn lists the webhooks that see a namespace.
+func webhooksIn(config *admissionregistrationv1.MutatingWebhookConfiguration, namespace *corev1.Namespace) []admissionregistrationv1.MutatingWebhook {
+	return slices.DeleteFunc(slices.Clone(config.Webhooks), func(w admissionregistrationv1.MutatingWebhook) bool {
+		selector, err := metav1.LabelSelectorAsSelector(cmp.Or(w.NamespaceSelector, &metav1.LabelSelector{}))
+		return err != nil || !selector.Matches(labels.Set(namespace.Labels))
+	})
+}
+
 // guarded works out a role's Guarded condition from the guard's webhooks. config is nil if there are none.
 func guarded(
-	config *admissionregistrationv1.MutatingWebhookConfiguration, namespace *corev1.Namespace, kind *workloads.Kind, uses *workloads.Uses, counts *plimsoll.Counts,
+	config *admissionregistrationv1.MutatingWebhookConfiguration, namespace *corev1.Namespace, state kinds.State, counts *plimsoll.Counts,
 ) metav1.Condition {
 	not := func(reason, format string, args ...any) metav1.Condition {
 		return metav1.Condition{
@@ -29,15 +43,13 @@ func guarded(
 	if config == nil {
 		return not(plimsoll.ReasonGuardOff, "the guard's webhooks are not installed. Set the chart's guard.enabled to true, and run helm upgrade")
 	}
-	inNamespace := slices.DeleteFunc(slices.Clone(config.Webhooks), func(w admissionregistrationv1.MutatingWebhook) bool {
-		selector, err := metav1.LabelSelectorAsSelector(cmp.Or(w.NamespaceSelector, &metav1.LabelSelector{}))
-		return err != nil || !selector.Matches(labels.Set(namespace.Labels))
-	})
+	inNamespace := webhooksIn(config, namespace)
 	if len(inNamespace) == 0 {
 		return not(plimsoll.ReasonNamespaceExcluded, "the guard leaves namespace %s out. Take it out of the chart's guard.excludedNamespaces; "+
 			"kube-system and Plimsoll's own namespace are never guarded", namespace.Name)
 	}
-	if kind == nil {
+	kind, uses := state.Kind, state.Uses
+	if kind == nil || counts != nil && uses.NoCounts != nil {
 		return not(plimsoll.ReasonKindNotCovered, "Plimsoll cannot use the role's kind. See the Ready condition")
 	}
 	i := slices.IndexFunc(inNamespace, func(w admissionregistrationv1.MutatingWebhook) bool {
@@ -54,11 +66,9 @@ func guarded(
 		return not(plimsoll.ReasonKindNotCovered, "the guard sees version %s of a %s, which has no %s. Set its version in the chart's extraKinds to %s",
 			version[0], kind.Kind, counts.Path, kind.Version)
 	}
-	// These are the two ways in which the chart spells "the count may have changed".
-	count := "object[?'" + strings.Join(kind.ReplicasPath, "'][?'") + "'].orValue(0)"
-	if !slices.ContainsFunc(inNamespace[i].MatchConditions, func(c admissionregistrationv1.MatchCondition) bool {
-		return counts == nil && strings.Contains(c.Expression, count) || strings.Contains(c.Expression, "object.?spec != oldObject.?spec")
-	}) {
+	var paths map[string]string
+	_ = json.Unmarshal([]byte(config.Annotations[countPathsAnnotation]), &paths)
+	if path, narrow := paths[kind.GVR().GroupResource().String()]; narrow && (counts != nil || !slices.Equal(workloads.Path(path), kind.ReplicasPath)) {
 		return not(plimsoll.ReasonWrongReplicasPath, "the guard watches another field than the count of a %s. Set its replicasPath in the chart's extraKinds to .%s",
 			kind.Kind, strings.Join(kind.ReplicasPath, "."))
 	}

@@ -1,90 +1,102 @@
 package controller
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/manager"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/plimsoll-io/plimsoll/internal/cluster"
-	"github.com/plimsoll-io/plimsoll/internal/model/records"
+	"github.com/plimsoll-io/plimsoll/internal/cluster/lookup"
+	"github.com/plimsoll-io/plimsoll/internal/model/bounds"
+	"github.com/plimsoll-io/plimsoll/internal/model/inventory"
+	"github.com/plimsoll-io/plimsoll/internal/model/ledger"
 	"github.com/plimsoll-io/plimsoll/internal/model/workloads"
 	"github.com/plimsoll-io/plimsoll/internal/report"
+	plimsoll "github.com/plimsoll-io/plimsoll/pkg/apis/plimsoll/v1alpha1"
 )
 
 // replaceGrace is how long a role that has been deleted may take to be created again.
 const replaceGrace = 5 * time.Second
 
-// leftLedgers looks after the ledgers that have no role: those that a stopped role has left
-// behind, and those that were made for a role which was then never generated.
-type leftLedgers struct {
-	cluster  *cluster.Cluster
-	recorder *report.Recorder
+// ledgers announces the counts that a stop has left unrestored, and deletes the ledgers of roles that are long gone.
+type ledgers struct {
+	objects *inventory.Inventory
+	lookups *lookup.Lookups
+	client  objectWriter
+	events  Events
 }
 
-func addLedgers(mgr manager.Manager, h *cluster.Cluster, recorder *report.Recorder) error {
-	return addController(mgr, h, "ledgers", leftLedgers{h, recorder}.reconcile,
-		func(_ context.Context, change cluster.Change, queue workqueue.TypedRateLimitingInterface[types.NamespacedName]) {
-			keys := slices.Clone(change.Ledgers)
-			for _, role := range change.Roles {
-				keys = append(keys, client.ObjectKeyFromObject(role))
-			}
-			for _, key := range keys {
-				if h.Inventory.Role(key.Namespace, key.Name) == nil {
-					queue.AddAfter(key, replaceGrace)
-				}
-			}
-		})
-}
-
-func (c leftLedgers) reconcile(ctx context.Context, key types.NamespacedName) (reconcile.Result, error) {
-	ledger := c.cluster.Inventory.Ledger(key.Namespace, key.Name)
-	if ledger == nil {
-		return reconcile.Result{}, nil
+func (c ledgers) Enqueue(change cluster.Change, after func(types.NamespacedName, time.Duration)) {
+	keys := change.Ledgers
+	if !change.Routine {
+		roles, _ := change.Affected()
+		keys = append(roles.UnsortedList(), keys...)
 	}
-	if role, err := c.cluster.Live().Role(ctx, key.Namespace, key.Name); role != nil || err != nil {
-		return reconcile.Result{}, err
-	}
-	stopped := false
-	for _, owner := range ledger.OwnerReferences {
-		kind := schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind)
-		if w := c.cluster.Inventory.Workload(workloads.Key{Kind: kind.GroupKind(), Namespace: key.Namespace, Name: owner.Name}); w != nil {
-			stopped = c.announce(ledger, w) || stopped
+	for _, key := range keys {
+		if stored := c.objects.Ledger(key.Namespace, key.Name); stored != nil && (stored.Owes() || c.objects.Role(key.Namespace, key.Name) == nil) {
+			after(key, replaceGrace)
 		}
 	}
-	if stopped {
-		return reconcile.Result{}, nil
-	}
-	for _, d := range ledger.Direct {
-		if wait := time.Until(d.Until.Time); wait > 0 {
-			return reconcile.Result{RequeueAfter: wait}, nil
-		}
-	}
-	return reconcile.Result{}, ignoreStale(c.cluster.Client.Delete(ctx, ledger, client.Preconditions{ResourceVersion: &ledger.ResourceVersion}))
 }
 
-// announce tells a workload that is still stopped which counts it had, and reports whether it is.
-func (c leftLedgers) announce(ledger *records.Ledger, w *workloads.Workload) (stopped bool) {
-	for _, earlier := range ledger.Earlier {
-		// Without the role it is not known where an operator's resource has its counts, nor whether they are still 0.
-		own := earlier.Name == w.Name && w.Replicas == 0 || ledger.Due(w.Name) == nil && workloads.Builtin(w.Kind.GroupKind()) == nil
-		if !own || earlier.Stop == "" || earlier.Replicas == 0 {
+func (c ledgers) Reconcile(ctx context.Context, key types.NamespacedName) (time.Duration, error) {
+	l := c.lookups.In(key.Namespace, lookup.Live)
+	object, resolver, err := evaluating(ctx, c.objects, l, key)
+	if err != nil || resolver.Terminating {
+		return 0, err
+	} else if object != nil {
+		role, err := resolver.Role(ctx, object)
+		if err == nil {
+			_, err = c.announce(ctx, l, role.Ledger, "no longer holds the stop that took it there")
+		}
+		return 0, err
+	}
+	stored, err := l.Ledger(ctx, key.Namespace, key.Name)
+	if stored == nil {
+		return 0, err
+	}
+	gone := &bounds.Role{Object: &plimsoll.ScalingRole{ObjectMeta: metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name}}}
+	book := ledger.Open(stored, gone.Object, gone, resolver.Now)
+	left, err := c.announce(ctx, l, book, "was deleted while it was stopped")
+	switch next, until := stored.WithoutRole(resolver.Now); {
+	case err != nil:
+		return 0, err
+	case !left && !until.After(resolver.Now):
+		return 0, ignoreStale(c.client.Delete(ctx, stored, client.Preconditions{ResourceVersion: &stored.ResourceVersion}))
+	case book.Differs(next):
+		return 0, ignoreStale(c.client.Update(ctx, next))
+	default:
+		return cmp.Or(max(until.Sub(resolver.Now), 0), 24*time.Hour), nil
+	}
+}
+
+// announce tells each object that is still stopped which count it had, and reports whether there is any.
+func (c ledgers) announce(ctx context.Context, l *lookup.Lookup, book *ledger.Book, what string) (left bool, err error) {
+	role := book.Stored()
+	for _, earlier := range book.Unrestored() {
+		if earlier.Holder == (ledger.Holder{}) {
 			continue
 		}
-		stopped = true
-		c.recorder.Record(report.Event{
+		w, err := l.Workload(ctx, earlier.Holder.In(role.Namespace))
+		if err != nil && !bounds.IsUnavailable(err) {
+			return false, err
+		}
+		// Without the role it is not known where an operator's resource has its counts, nor whether they are still 0.
+		if w == nil || w.Replicas > 0 && (w.Name == earlier.Name || workloads.Builtin(w.Kind.GroupKind()) != nil) {
+			continue
+		}
+		left = true
+		c.events.Event(report.Event{
 			Subjects: []corev1.ObjectReference{w.Reference()}, Warning: true, Standing: true, Action: "Observe", Reason: "LeftStopped",
-			Message: fmt.Sprintf("Role %s was deleted while it was stopped, so %s stays at 0. It had %d replicas. "+
-				"Scale it back by hand, or create the role again with stopped: true and then clear that.", ledger.Name, earlier.Name, earlier.Replicas),
+			Message: fmt.Sprintf("%s stays at 0. Role %s %s. It had %d replicas. Scale it back by hand, "+
+				"or have a role of that name select it with stopped: true, and then clear that.", earlier.Name, role.Name, what, earlier.Replicas),
 		})
 	}
-	return stopped
+	return left, nil
 }

@@ -8,9 +8,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/util/workqueue"
-	"sigs.k8s.io/controller-runtime/pkg/manager"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/plimsoll-io/plimsoll/internal/cluster"
 	"github.com/plimsoll-io/plimsoll/internal/model/findings"
@@ -21,10 +18,18 @@ import (
 // grace lets an autoscaler, a role and a workload that are applied together all arrive.
 const grace = 3 * time.Second
 
+// autoscalerIndex finds autoscalers by the name of their target.
+type autoscalerIndex interface {
+	Names() []types.NamespacedName
+	Naming(types.NamespacedName) []*findings.Autoscaler
+	CheckerIn(ctx context.Context, namespace string) (findings.Checker, error)
+}
+
 // orphanReporter reports ScalerNotFound, the one finding that belongs to no role.
 type orphanReporter struct {
-	watcher  *cluster.Autoscalers
-	recorder *report.Recorder
+	autoscalers autoscalerIndex
+	events      Events
+	first       sync.Once
 
 	mu    sync.Mutex
 	found map[types.NamespacedName][]orphan
@@ -36,46 +41,44 @@ type orphan struct {
 	message    string
 }
 
-// addOrphans adds the controller.
-func addOrphans(mgr manager.Manager, h *cluster.Cluster, w *cluster.Autoscalers, recorder *report.Recorder) (*orphanReporter, error) {
-	o := &orphanReporter{watcher: w, recorder: recorder, found: map[types.NamespacedName][]orphan{}}
-	var first sync.Once
-	return o, addController(mgr, h, "orphans", o.reconcile,
-		func(_ context.Context, change cluster.Change, queue workqueue.TypedRateLimitingInterface[types.NamespacedName]) {
-			first.Do(func() {
-				for _, name := range w.Names() {
-					queue.AddAfter(name, grace)
-				}
-			})
-			if change.Routine {
-				return
-			}
-			roles, groups := h.Affected(change)
-			names := roles.Union(groups).Insert(change.Scalers...)
-			// An autoscaler may have waited for a workload that no role turns out to select.
-			for _, workload := range change.Workloads {
-				if name := (types.NamespacedName{Namespace: workload.Namespace, Name: workload.Name}); len(w.Naming(name)) > 0 {
-					names.Insert(name)
-				}
-			}
-			for key := range names {
-				queue.AddAfter(key, grace)
-			}
-		})
+func (o *orphanReporter) Enqueue(change cluster.Change, after func(types.NamespacedName, time.Duration)) {
+	o.first.Do(func() {
+		for _, name := range o.autoscalers.Names() {
+			after(name, grace)
+		}
+	})
+	if change.Routine {
+		return
+	}
+	roles, groups := change.Affected()
+	names := roles.Union(groups).Insert(change.Scalers...)
+	// An autoscaler may have waited for a workload that no role turns out to select.
+	for _, workload := range change.Workloads {
+		if name := (types.NamespacedName{Namespace: workload.Namespace, Name: workload.Name}); len(o.autoscalers.Naming(name)) > 0 {
+			names.Insert(name)
+		}
+	}
+	for key := range names {
+		after(key, grace)
+	}
 }
 
-func (o *orphanReporter) reconcile(ctx context.Context, scaler types.NamespacedName) (reconcile.Result, error) {
+func (o *orphanReporter) Reconcile(ctx context.Context, scaler types.NamespacedName) (time.Duration, error) {
 	o.mu.Lock()
 	known := o.found[scaler]
 	o.mu.Unlock()
 	var orphans []orphan
-	for _, a := range o.watcher.Naming(scaler) {
+	for _, a := range o.autoscalers.Naming(scaler) {
 		if !a.Target.IsScaler() {
 			continue
 		}
-		found, err := o.watcher.Check(ctx, a)
+		checker, err := o.autoscalers.CheckerIn(ctx, a.Namespace)
 		if err != nil {
-			return reconcile.Result{}, err
+			return 0, err
+		}
+		found, err := checker.Check(ctx, a)
+		if err != nil {
+			return 0, err
 		}
 		if len(found) == 0 || found[0].Type != plimsoll.FindingScalerNotFound {
 			continue
@@ -84,15 +87,16 @@ func (o *orphanReporter) reconcile(ctx context.Context, scaler types.NamespacedN
 		if !slices.Contains(known, orphans[len(orphans)-1]) {
 			event := findingEvent(found[0])
 			event.Standing = true
-			o.recorder.Record(event)
+			o.events.Event(event)
 		}
 	}
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if o.found[scaler] = orphans; len(orphans) == 0 {
+	o.found[scaler] = orphans
+	if len(orphans) == 0 {
 		delete(o.found, scaler)
 	}
-	return reconcile.Result{}, nil
+	return 0, nil
 }
 
 // count is the number of autoscalers whose Scaler is missing. It is 0 except on the leader.

@@ -7,20 +7,19 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"time"
 
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/util/workqueue"
-	"sigs.k8s.io/controller-runtime/pkg/manager"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/plimsoll-io/plimsoll/internal/cluster"
 	"github.com/plimsoll-io/plimsoll/internal/model/findings"
+	"github.com/plimsoll-io/plimsoll/internal/model/inventory"
 	"github.com/plimsoll-io/plimsoll/internal/model/text"
-	"github.com/plimsoll-io/plimsoll/internal/model/workloads"
 	"github.com/plimsoll-io/plimsoll/internal/report"
 	plimsoll "github.com/plimsoll-io/plimsoll/pkg/apis/plimsoll/v1alpha1"
 )
@@ -31,82 +30,93 @@ const redirectWebhook = "redirect.plimsoll.io"
 // redirects catches the autoscalers whose target became a group, or lost its Scaler, after they were
 // written. It sends each an empty patch and lets the webhook make the change. Writing the target
 // here would take the field from Helm, whose next upgrade would then fail with a conflict.
+//
+// Its key is the name of a target.
 type redirects struct {
-	cluster     *cluster.Cluster
-	autoscalers *cluster.Autoscalers
-	recorder    *report.Recorder
+	objects *inventory.Inventory
+	caches  interface {
+		Webhooks() *admissionregistrationv1.MutatingWebhookConfiguration
+	}
+	api interface {
+		Patch(context.Context, client.Object, client.Patch, ...client.PatchOption) error
+	}
+	autoscalers interface {
+		autoscalerIndex
+		OnChange(func(before, after *findings.Autoscaler))
+	}
+	events Events
+	first  sync.Once
 }
 
-// addRedirects adds the controller. Its key is the name of a target.
-func addRedirects(mgr manager.Manager, h *cluster.Cluster, w *cluster.Autoscalers, recorder *report.Recorder) error {
-	c := redirects{h, w, recorder}
-	var first sync.Once
-	return addController(mgr, h, "redirects", c.reconcile,
-		func(_ context.Context, change cluster.Change, queue workqueue.TypedRateLimitingInterface[types.NamespacedName]) {
-			add := func(names ...types.NamespacedName) {
-				for _, name := range names {
-					for _, a := range slices.DeleteFunc(w.Naming(name), func(a *findings.Autoscaler) bool { return !a.Redirectable() }) {
-						if a.Target.IsScaler() {
-							// A role or workload that is being replaced may be back in a moment.
-							queue.AddAfter(name, grace)
-						} else {
-							queue.Add(name)
-						}
-					}
+func (c *redirects) Enqueue(change cluster.Change, after func(types.NamespacedName, time.Duration)) {
+	add := func(names ...types.NamespacedName) {
+		for _, name := range names {
+			for _, a := range c.autoscalers.Naming(name) {
+				if a.Redirectable() && a.Target.IsScaler() {
+					// A role or workload that is being replaced may be back in a moment.
+					after(name, grace)
+				} else if a.Redirectable() {
+					after(name, 0)
 				}
 			}
-			first.Do(func() {
-				w.OnChange(func(before, after *findings.Autoscaler) {
-					if after != nil {
-						c.announce(before, after)
-						add(types.NamespacedName{Namespace: after.Namespace, Name: after.Target.Name})
-					}
-				})
-				add(w.Names()...)
-			})
-			// The end of a break-glass period shows only as a change of the role's status.
-			if !change.Routine || slices.ContainsFunc(change.Roles, func(r *plimsoll.ScalingRole) bool { return r.Annotations[plimsoll.AuditUntilAnnotation] != "" }) {
-				roles, groups := h.Affected(change)
-				add(roles.Union(groups).Insert(change.Scalers...).UnsortedList()...)
+		}
+	}
+	c.first.Do(func() {
+		c.autoscalers.OnChange(func(before, now *findings.Autoscaler) {
+			if now != nil {
+				c.announce(before, now)
+				add(types.NamespacedName{Namespace: now.Namespace, Name: now.Target.Name})
 			}
 		})
+		add(c.autoscalers.Names()...)
+	})
+	// The end of a break-glass period shows only as a change of the role's status.
+	if !change.Routine || slices.ContainsFunc(change.Roles, func(r *plimsoll.ScalingRole) bool { return r.Annotations[plimsoll.AuditUntilAnnotation] != "" }) {
+		roles, groups := change.Affected()
+		add(roles.Union(groups).Insert(change.Scalers...).UnsortedList()...)
+	}
 }
 
-func (c redirects) reconcile(ctx context.Context, name types.NamespacedName) (reconcile.Result, error) {
-	config, err := c.cluster.Webhooks(ctx)
-	if err != nil || !redirectsIn(config, c.cluster.Namespace(ctx, name.Namespace)) {
-		return reconcile.Result{}, err
+func (c *redirects) Reconcile(ctx context.Context, name types.NamespacedName) (time.Duration, error) {
+	config, namespace := c.caches.Webhooks(), c.objects.Namespace(name.Namespace)
+	if config == nil || namespace == nil ||
+		!slices.ContainsFunc(webhooksIn(config, namespace), func(w admissionregistrationv1.MutatingWebhook) bool { return w.Name == redirectWebhook }) {
+		return 0, nil
+	}
+	checker, err := c.autoscalers.CheckerIn(ctx, name.Namespace)
+	if err != nil {
+		return 0, err
 	}
 	var errs []error
 	for _, a := range c.autoscalers.Naming(name) {
-		r, err := c.autoscalers.Redirect(ctx, a)
+		r, err := checker.Redirect(ctx, a)
 		if r != nil && r.To != a.Ref {
 			err = c.touch(ctx, a, r.To)
 		}
 		errs = append(errs, err)
 	}
-	return reconcile.Result{}, errors.Join(errs...)
+	return 0, errors.Join(errs...)
 }
 
-func redirectsIn(config *admissionregistrationv1.MutatingWebhookConfiguration, namespace *corev1.Namespace) bool {
-	return config != nil && slices.ContainsFunc(config.Webhooks, func(w admissionregistrationv1.MutatingWebhook) bool {
-		selector, err := metav1.LabelSelectorAsSelector(cmp.Or(w.NamespaceSelector, &metav1.LabelSelector{}))
-		return w.Name == redirectWebhook && err == nil && selector.Matches(labels.Set(namespace.Labels))
-	})
+func (c *redirects) patch(ctx context.Context, kind schema.GroupVersionKind, namespace, name, patch string) (*unstructured.Unstructured, error) {
+	obj := &unstructured.Unstructured{}
+	obj.SetGroupVersionKind(kind)
+	obj.SetNamespace(namespace)
+	obj.SetName(name)
+	return obj, c.api.Patch(ctx, obj, client.RawPatch(types.MergePatchType, []byte(patch)))
 }
 
 // touch passes an autoscaler through admission. It fails, and so is tried again, unless that moves it.
-func (c redirects) touch(ctx context.Context, a *findings.Autoscaler, to findings.Ref) error {
-	options := metav1.PatchOptions{FieldManager: workloads.FieldManager}
-	written, err := c.cluster.Dynamic.Resource(a.Resource()).Namespace(a.Namespace).Patch(ctx, a.Name, types.MergePatchType, []byte("{}"), options)
+func (c *redirects) touch(ctx context.Context, a *findings.Autoscaler, to findings.Ref) error {
+	written, err := c.patch(ctx, a.GroupVersionKind(), a.Namespace, a.Name, "{}")
 	if hpa := a.BlockingHPA(err); hpa != "" {
-		_, skipErr := c.cluster.Kube.AutoscalingV2().HorizontalPodAutoscalers(a.Namespace).Patch(ctx, hpa, types.MergePatchType, []byte(findings.SkipHPAPatch), options)
+		_, skipErr := c.patch(ctx, findings.HPAKind, a.Namespace, hpa, findings.SkipHPAPatch)
 		err = errors.Join(err, skipErr)
 	} else if err != nil && ignoreStale(err) == nil {
 		return nil
 	}
 	if err != nil {
-		c.recorder.Record(report.Event{
+		c.events.Event(report.Event{
 			Subjects: []corev1.ObjectReference{a.ObjectReference}, Warning: true, Standing: true, Action: "Redirect", Reason: "RedirectFailed",
 			Message: text.Line(fmt.Sprintf("%s could not be pointed at %s %s, and Plimsoll keeps trying: %v", a, to.Kind, to.Name, err)),
 		})
@@ -120,7 +130,7 @@ func (c redirects) touch(ctx context.Context, a *findings.Autoscaler, to finding
 
 // announce records what the webhook did. The webhook cannot: a new object has no UID yet, and the
 // write may still be refused.
-func (c redirects) announce(before, after *findings.Autoscaler) {
+func (c *redirects) announce(before, after *findings.Autoscaler) {
 	event := report.Event{Subjects: []corev1.ObjectReference{after.ObjectReference}, Action: "Redirect"}
 	switch was := cmp.Or(before, &findings.Autoscaler{}); {
 	case after.Delegate || was.Ref == after.Ref:
@@ -134,5 +144,5 @@ func (c redirects) announce(before, after *findings.Autoscaler) {
 	default:
 		return
 	}
-	c.recorder.Record(event)
+	c.events.Event(event)
 }

@@ -5,6 +5,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/cache"
+	"k8s.io/utils/clock"
 
 	"github.com/plimsoll-io/plimsoll/internal/cluster"
 )
@@ -18,20 +19,23 @@ const (
 )
 
 // rests holds routine changes back while their key rests.
-type rests struct{ until *cache.Expiring }
+type rests struct {
+	clock clock.Clock
+	until *cache.Expiring
+}
 
-func newRests() rests { return rests{cache.NewExpiring()} }
+func newRests(clock clock.Clock) rests { return rests{clock, cache.NewExpiringWithClock(clock)} }
 
 // begin is for a reconcile that started at some time, and has written.
 func (r rests) begin(key types.NamespacedName, start time.Time) {
-	rest := min(max(restFactor*time.Since(start), minRest), maxRest)
-	r.until.Set(key, time.Now().Add(rest), rest)
+	rest := min(max(restFactor*r.clock.Since(start), minRest), maxRest)
+	r.until.Set(key, r.clock.Now().Add(rest), rest)
 }
 
 // delay is how long a change to a key is gathered with others.
 func (r rests) delay(key types.NamespacedName, change cluster.Change) time.Duration {
 	if until, resting := r.until.Get(key); resting && change.Routine {
-		return max(time.Until(until.(time.Time)), change.Delay())
+		return max(until.(time.Time).Sub(r.clock.Now()), change.Delay())
 	}
 	return change.Delay()
 }

@@ -13,13 +13,13 @@ import (
 	"github.com/plimsoll-io/plimsoll/internal/model/bounds"
 	"github.com/plimsoll-io/plimsoll/internal/model/findings"
 	"github.com/plimsoll-io/plimsoll/internal/model/inventory"
+	"github.com/plimsoll-io/plimsoll/internal/model/ledger"
 	"github.com/plimsoll-io/plimsoll/internal/model/planner"
 	"github.com/plimsoll-io/plimsoll/internal/model/records"
 	"github.com/plimsoll-io/plimsoll/internal/model/text"
 	"github.com/plimsoll-io/plimsoll/internal/model/workloads"
 	autoscaling "github.com/plimsoll-io/plimsoll/pkg/apis/autoscaling/v1alpha1"
 	plimsoll "github.com/plimsoll-io/plimsoll/pkg/apis/plimsoll/v1alpha1"
-	"github.com/plimsoll-io/plimsoll/pkg/scale"
 )
 
 const maxFindings = 100
@@ -37,7 +37,7 @@ type observation struct {
 // wantedScaler is a Scaler that the role calls for, beside the Scaler that has its name.
 type wantedScaler struct {
 	*bounds.Scaler
-	holder *bounds.Scaler
+	named  *bounds.Scaler
 	record *records.ScalerRecord
 }
 
@@ -54,7 +54,7 @@ func (o observation) status() plimsoll.ScalingRoleStatus {
 		ObservedGeneration: role.Object.Generation, Floor: role.Floor(), Limit: bounds.Optional(role.Limit()),
 		EmergencyFloor: role.EmergencyFloor, Cluster: o.cluster, RecentRefusals: role.Object.Status.RecentRefusals,
 	}
-	status.LastScaleDownTime, status.LastScaleUpTime = timeOf(role.Ledger.LastDown), timeOf(role.Ledger.LastUp)
+	status.LastScaleDownTime, status.LastScaleUpTime = timeOf(role.Ledger.Stored().LastDown), timeOf(role.Ledger.Stored().LastUp)
 	state, scalerOf := o.view.State(), map[string]string{}
 	for _, c := range o.scalers {
 		if c.answers(role.Name) {
@@ -74,7 +74,7 @@ func (o observation) status() plimsoll.ScalingRoleStatus {
 		if w.Entry != nil {
 			group.RunBy = w.RunBy.Name
 		}
-		if role.IsSpent(w) {
+		if role.Ledger.IsSpent(w) {
 			group.SpentConfirmation = w.Confirmation().String()
 		}
 		status.Groups, status.Replicas = append(status.Groups, group), status.Replicas+int64(w.Replicas)
@@ -126,13 +126,13 @@ func (o observation) conditions() []metav1.Condition {
 	if conflict := planner.Conflict(o.view.State()); conflict != "" {
 		add(plimsoll.ConditionBoundsConflict, plimsoll.ReasonUnsatisfiable, "No counts satisfy the bounds, since %s. Within a role the limit wins. Between roles the counts stay as near as they can.", conflict)
 	}
-	if contested := scale.Contested(role); contested != "" {
+	if contested := role.Ledger.Contested(); contested != "" {
 		add(plimsoll.ConditionContested, plimsoll.ReasonCountPutBack, "Plimsoll is backing off: %s.", contested)
 	}
 	switch role.Stop {
-	case records.StopBySpec:
+	case ledger.StopBySpec:
 		add(plimsoll.ConditionStopped, plimsoll.ReasonStoppedBySpec, "spec.stopped holds every group at 0.")
-	case records.StopByOperator:
+	case ledger.StopByOperator:
 		add(plimsoll.ConditionStopped, plimsoll.ReasonStoppedByOperator, "spec.stoppedWhen holds, so no group can be woken.")
 	}
 	if role.Object.Spec.Emergency != nil {
@@ -143,31 +143,54 @@ func (o observation) conditions() []metav1.Condition {
 	return conditions
 }
 
+// obstacle says what keeps a role from becoming Ready without a change. reason is "" if nothing does.
+func (o observation) obstacle() (reason, message string) {
+	role, spec := o.role, &o.role.Object.Spec
+	switch invalid := inventory.Select(spec.Workloads).Err; {
+	case invalid != nil:
+		return plimsoll.ReasonInvalidSelector, "spec.workloads.selector: " + invalid.Error()
+	case errors.As(role.Unavailable, &bounds.PathError{}):
+		return plimsoll.ReasonInvalidPath, bounds.PathField + ": " + role.Unavailable.Error()
+	case role.Unavailable != nil:
+		return plimsoll.ReasonKindUnavailable, "spec.workloads.kind: " + role.Unavailable.Error()
+	case o.guarded.Reason == plimsoll.ReasonWrongReplicasPath:
+		return o.guarded.Reason, o.guarded.Message
+	case len(role.Problems) > 0:
+		return plimsoll.ReasonBoundsUnknown, join(role.Problems)
+	case spec.Workloads.Counts != nil && spec.Workloads.Counts.RunBy == "" && spec.Autoscaling == plimsoll.AutoscalingAllowed:
+		return plimsoll.ReasonNoRunBy, "spec.workloads.counts.runBy: a Scaler takes its pods from the workload of the group's name. " +
+			"Say whether that is a StatefulSet or a Deployment, or set autoscaling to Forbidden. The bounds hold meanwhile."
+	}
+	return o.scalerObstacle()
+}
+
+func (o observation) scalerObstacle() (reason, message string) {
+	for _, g := range o.view.Allowed(o.role) {
+		if g.Nameless {
+			return plimsoll.ReasonNameTaken, fmt.Sprintf("An earlier role gives the name of %s to another field of %s. Set spec.workloads.counts.name.", g.Field(), g.Holder.Name)
+		}
+	}
+	for _, c := range o.scalers {
+		if c.LosesTo(c.named) {
+			other := c.named.Groups[0].Holder.Kind.Kind
+			if c.named.PerRole != nil {
+				other = "PerRole role"
+			} else if c.named.Groups[0].Entry != nil {
+				other += " count"
+			}
+			return plimsoll.ReasonNameTaken, fmt.Sprintf("Scaler %s stands for the %s of that name. Rename one of the two.", c.Name, other)
+		} else if _, err := c.Selector(); err != nil {
+			return plimsoll.ReasonNoCommonSelector, err.Error()
+		}
+	}
+	return "", ""
+}
+
 // readiness gives Ready, and then Stalled if that holds.
 func (o observation) readiness() []metav1.Condition {
 	role := o.role
-	if err := inventory.Select(role.Object.Spec.Workloads).Err; err != nil {
-		return stalled(plimsoll.ReasonInvalidSelector, "spec.workloads.selector: "+err.Error())
-	}
-	if errors.As(role.Unavailable, &bounds.PathError{}) {
-		return stalled(plimsoll.ReasonInvalidPath, bounds.PathField+": "+role.Unavailable.Error())
-	} else if role.Unavailable != nil {
-		return stalled(plimsoll.ReasonKindUnavailable, "spec.workloads.kind: "+role.Unavailable.Error())
-	}
-	if o.guarded.Reason == plimsoll.ReasonWrongReplicasPath {
-		return stalled(o.guarded.Reason, o.guarded.Message)
-	}
-	if len(role.Problems) > 0 {
-		return stalled(plimsoll.ReasonBoundsUnknown, strings.Join(role.Problems, "; "))
-	}
-	if spec := role.Object.Spec; spec.Workloads.Counts != nil && spec.Workloads.Counts.RunBy == "" && spec.Autoscaling == plimsoll.AutoscalingAllowed {
-		return stalled(plimsoll.ReasonNoRunBy, "spec.workloads.counts.runBy: a Scaler takes its pods from the workload of the group's name. "+
-			"Say whether that is a StatefulSet or a Deployment, or set autoscaling to Forbidden. The bounds hold meanwhile.")
-	}
-	for _, g := range o.view.Allowed(role) {
-		if g.Nameless {
-			return stalled(plimsoll.ReasonNameTaken, fmt.Sprintf("An earlier role gives the name of %s to another field of %s. Set spec.workloads.counts.name.", g.Field(), g.Holder.Name))
-		}
+	if reason, message := o.obstacle(); reason != "" {
+		return stalled(reason, message)
 	}
 	ready := metav1.Condition{Type: plimsoll.ConditionReady, Status: metav1.ConditionTrue, Reason: plimsoll.ReasonEnforced, Message: "The bounds are enforced."}
 	switch {
@@ -183,18 +206,6 @@ func (o observation) readiness() []metav1.Condition {
 		}
 	}
 	for _, c := range o.scalers {
-		if c.LosesTo(c.holder) {
-			holder := c.holder.Groups[0].Holder.Kind.Kind
-			if c.holder.PerRole != nil {
-				holder = "PerRole role"
-			} else if c.holder.Groups[0].Entry != nil {
-				holder += " count"
-			}
-			return stalled(plimsoll.ReasonNameTaken, fmt.Sprintf("Scaler %s stands for the %s of that name. Rename one of the two.", c.Name, holder))
-		}
-		if _, err := c.Selector(); err != nil {
-			return stalled(plimsoll.ReasonNoCommonSelector, err.Error())
-		}
 		if !c.answers(role.Name) {
 			ready.Status, ready.Reason, ready.Message = metav1.ConditionFalse, plimsoll.ReasonScalerPending, "Scaler "+c.Name+" is being set up."
 		}

@@ -1,62 +1,70 @@
 package controller
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
 	"time"
 
+	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/util/workqueue"
-	"sigs.k8s.io/controller-runtime/pkg/manager"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/plimsoll-io/plimsoll/internal/cluster"
 	"github.com/plimsoll-io/plimsoll/internal/cluster/kinds"
+	"github.com/plimsoll-io/plimsoll/internal/cluster/lookup"
 	"github.com/plimsoll-io/plimsoll/internal/model/bounds"
+	"github.com/plimsoll-io/plimsoll/internal/model/findings"
+	"github.com/plimsoll-io/plimsoll/internal/model/inventory"
 	"github.com/plimsoll-io/plimsoll/internal/model/workloads"
 	"github.com/plimsoll-io/plimsoll/internal/report"
 	plimsoll "github.com/plimsoll-io/plimsoll/pkg/apis/plimsoll/v1alpha1"
 )
 
+// roleStatus keeps the status of ScalingRoles, and announces what changes in it.
 type roleStatus struct {
-	cluster     *cluster.Cluster
-	autoscalers *cluster.Autoscalers
-	recorder    *report.Recorder
-	rests       rests
+	objects *inventory.Inventory
+	lookups *lookup.Lookups
+	caches  interface {
+		kindWatcher
+		Webhooks() *admissionregistrationv1.MutatingWebhookConfiguration
+	}
+	autoscalers interface {
+		Checker(*bounds.Resolver) findings.Checker
+	}
+	status statusWriter
+	events Events
+	rests  rests
 }
 
-// addRoles keeps the status of ScalingRoles, and announces what changes in it.
-func addRoles(mgr manager.Manager, h *cluster.Cluster, watcher *cluster.Autoscalers, recorder *report.Recorder) error {
-	c := roleStatus{h, watcher, recorder, newRests()}
-	return addController(mgr, h, "roles", c.reconcile,
-		func(_ context.Context, change cluster.Change, queue workqueue.TypedRateLimitingInterface[types.NamespacedName]) {
-			roles, _ := h.Affected(change)
-			for key := range roles {
-				queue.AddAfter(key, c.rests.delay(key, change))
-			}
-		})
+func (c roleStatus) Enqueue(change cluster.Change, after func(types.NamespacedName, time.Duration)) {
+	roles, _ := change.Affected()
+	for key := range roles {
+		after(key, c.rests.delay(key, change))
+	}
 }
 
-func (c roleStatus) reconcile(ctx context.Context, key types.NamespacedName) (reconcile.Result, error) {
-	object, resolver := c.cluster.Inventory.Role(key.Namespace, key.Name), c.cluster.Background(ctx, key.Namespace)
-	if object == nil || resolver.Terminating {
-		return reconcile.Result{}, nil
+func (c roleStatus) Reconcile(ctx context.Context, key types.NamespacedName) (time.Duration, error) {
+	_, resolver, err := evaluating(ctx, c.objects, c.lookups.In(key.Namespace, lookup.Cached), key)
+	// The status is written over the cache's version, whose change brings the controller back.
+	object := c.objects.Role(key.Namespace, key.Name)
+	if err != nil || object == nil || resolver.Terminating {
+		return 0, err
 	}
 	o, err := c.observe(ctx, resolver, object)
 	if err != nil {
-		return reconcile.Result{}, err
+		return 0, err
 	}
 	if status := o.status(); !equality.Semantic.DeepEqual(status, object.Status) {
 		updated := object.DeepCopy()
 		updated.Status = status
-		defer c.rests.begin(key, time.Now())
-		if err := c.cluster.Client.Status().Update(ctx, updated); err != nil {
-			return reconcile.Result{}, ignoreStale(err)
+		defer c.rests.begin(key, c.lookups.Clock.Now())
+		if err := c.status.Update(ctx, updated); err != nil {
+			return 0, ignoreStale(err)
 		}
 		c.announce(o, status)
 	}
@@ -64,7 +72,7 @@ func (c roleStatus) reconcile(ctx context.Context, key types.NamespacedName) (re
 	if o.role.Unavailable != nil || len(o.role.Problems) > 0 {
 		next = bounds.Sooner(next, kinds.RecheckPeriod)
 	}
-	return reconcile.Result{RequeueAfter: next}, nil
+	return next, nil
 }
 
 func (c roleStatus) observe(ctx context.Context, resolver *bounds.Resolver, object *plimsoll.ScalingRole) (o observation, err error) {
@@ -76,24 +84,20 @@ func (c roleStatus) observe(ctx context.Context, resolver *bounds.Resolver, obje
 		return o, err
 	}
 	for _, wanted := range o.view.Scalers(o.role) {
-		scaler := wantedScaler{Scaler: wanted}
-		if scaler.record, err = c.cluster.Record(ctx, object.Namespace, wanted.Name); err != nil {
-			return o, err
-		}
-		if scaler.holder, err = checker.Scaler(ctx, object.Namespace, wanted.Name); err != nil {
+		scaler := wantedScaler{Scaler: wanted, record: c.objects.Record(object.Namespace, wanted.Name)}
+		if scaler.named, err = checker.Scaler(ctx, object.Namespace, wanted.Name); err != nil {
 			return o, err
 		}
 		o.scalers = append(o.scalers, scaler)
 	}
-	webhooks, err := c.cluster.Webhooks(ctx)
-	if err != nil {
-		return o, err
-	}
-	kind, uses, _ := c.cluster.KindFor(ctx, object.Spec.Workloads)
-	o.guarded = guarded(webhooks, c.cluster.Namespace(ctx, object.Namespace), kind, uses, object.Spec.Workloads.Counts)
+	namespace := cmp.Or(c.objects.Namespace(object.Namespace), &corev1.Namespace{})
+	o.guarded = guarded(c.caches.Webhooks(), namespace, c.caches.Workloads(ctx, workloads.KindOf(object.Spec.Workloads)), object.Spec.Workloads.Counts)
 	// An expression that needs the topology reports it if that cannot be read.
-	o.cluster.SingleNode, _ = c.cluster.SingleNode(ctx)
-	o.cluster.MaxReplicas, o.cluster.ScalersOff = c.cluster.MaxReplicas, !c.cluster.Scalers
+	o.cluster.SingleNode, _ = resolver.Source.SingleNode(ctx)
+	o.cluster.MaxReplicas, o.cluster.ScalersOff = c.lookups.MaxReplicas, !c.lookups.Scalers
+	if o.role.EmergencyFloor > 0 {
+		o.cluster.RecoveryPeriod.Duration = c.lookups.RecoveryPeriod
+	}
 	return o, nil
 }
 
@@ -106,7 +110,7 @@ func (c roleStatus) announce(o observation, status plimsoll.ScalingRoleStatus) {
 		if !slices.Contains(object.Status.Findings, f.Finding) {
 			event := findingEvent(f)
 			event.Subjects = append(event.Subjects, subjects...)
-			c.recorder.Record(event)
+			c.events.Event(event)
 		}
 	}
 	for _, is := range status.Conditions {
@@ -116,10 +120,10 @@ func (c roleStatus) announce(o observation, status plimsoll.ScalingRoleStatus) {
 			if o.role.AuditIgnored != "" {
 				reason = "BreakGlassIgnored"
 			}
-			c.recorder.Record(report.Event{Subjects: subjects, Warning: true, Action: "Observe", Reason: reason, Message: breakGlass(o.role)})
+			c.events.Event(report.Event{Subjects: subjects, Warning: true, Action: "Observe", Reason: reason, Message: breakGlass(o.role)})
 		}
 		if reason := alarm(is); reason != "" && (was == nil || was.Reason != is.Reason) {
-			c.recorder.Record(report.Event{Subjects: subjects, Warning: true, Action: "Observe", Reason: reason, Message: is.Message})
+			c.events.Event(report.Event{Subjects: subjects, Warning: true, Action: "Observe", Reason: reason, Message: is.Message})
 		}
 	}
 }

@@ -11,15 +11,13 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/util/workqueue"
-	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/plimsoll-io/plimsoll/internal/cluster"
 	"github.com/plimsoll-io/plimsoll/internal/cluster/discover"
 	"github.com/plimsoll-io/plimsoll/internal/cluster/kinds"
 	"github.com/plimsoll-io/plimsoll/internal/model/bounds"
 	"github.com/plimsoll-io/plimsoll/internal/model/expression"
+	"github.com/plimsoll-io/plimsoll/internal/model/workloads"
 	plimsoll "github.com/plimsoll-io/plimsoll/pkg/apis/plimsoll/v1alpha1"
 )
 
@@ -35,29 +33,29 @@ func isReady(role *plimsoll.ScalingRole) bool {
 	return role.Status.ObservedGeneration == role.Generation && meta.IsStatusConditionTrue(role.Status.Conditions, plimsoll.ConditionReady)
 }
 
-func (c generator) enqueueStatus(ctx context.Context, change cluster.Change, queue workqueue.TypedRateLimitingInterface[string]) {
+// templateStatus keeps the status of templates.
+type templateStatus struct{ generator }
+
+func (c templateStatus) Enqueue(change cluster.Change, after func(string, time.Duration)) {
 	for _, t := range change.Templates {
-		queue.AddAfter(t.Name, statusDelay)
+		after(t.Name, statusDelay)
 	}
 	if len(change.Roles) == 2 && isReady(change.Roles[0]) != isReady(change.Roles[1]) {
 		change.Routine = false
 	}
-	for _, i := range c.touched(ctx, change) {
-		queue.AddAfter(i.Template, statusDelay)
+	for _, i := range c.touched(change) {
+		after(i.Template, statusDelay)
 	}
 }
 
-func (c generator) reconcileStatus(ctx context.Context, name string) (result reconcile.Result, err error) {
-	var t plimsoll.ScalingRoleTemplate
-	if err := c.cluster.Client.Get(ctx, client.ObjectKey{Name: name}, &t); err != nil {
-		return result, client.IgnoreNotFound(err)
-	}
+// count counts a template's roles, and gives the condition Ready as far as they decide it.
+func (c templateStatus) count(t *plimsoll.ScalingRoleTemplate) (plimsoll.ScalingRoleTemplateStatus, metav1.Condition) {
 	status := plimsoll.ScalingRoleTemplateStatus{ObservedGeneration: t.Generation}
-	for _, i := range c.instances(ctx, &t, c.cluster.Inventory.Namespaces()...) {
+	for _, i := range c.instances(t, c.objects.Namespaces()...) {
 		status.Roles++
-		if role, _ := i.Find(&c.cluster.Inventory); role == nil {
+		if role, _ := i.Find(c.objects); role == nil {
 			status.NotReady = append(status.NotReady, i.Namespace+"/"+i.Names()[0])
-		} else if !isReady(role) || !equality.Semantic.DeepEqual(role.Spec, i.Spec(&t)) {
+		} else if !isReady(role) || !equality.Semantic.DeepEqual(role.Spec, i.Spec(t)) {
 			status.NotReady = append(status.NotReady, i.Namespace+"/"+role.Name)
 		} else {
 			status.ReadyRoles++
@@ -76,21 +74,30 @@ func (c generator) reconcileStatus(ctx context.Context, name string) (result rec
 		ready.Status, ready.Reason = metav1.ConditionFalse, plimsoll.ReasonRolesNotReady
 		ready.Message += " These are not: " + strings.Join(status.NotReady, ", ") + "."
 	}
-	conditions := []metav1.Condition{ready}
-	switch _, _, err := c.cluster.KindFor(ctx, t.Spec.Role.Workloads); {
+	return status, ready
+}
+
+func (c templateStatus) Reconcile(ctx context.Context, name string) (again time.Duration, err error) {
+	t := c.objects.Template(name)
+	if t == nil {
+		return 0, nil
+	}
+	status, ready := c.count(t)
+	conditions, spec := []metav1.Condition{ready}, t.Spec.Role.Workloads
+	switch err := c.kinds.Workloads(ctx, workloads.KindOf(spec)).Serves(spec); {
 	case errors.As(err, &bounds.PathError{}):
 		conditions = stalled(plimsoll.ReasonInvalidPath, "spec.role.workloads.counts.path: "+err.Error())
 	case errors.As(err, &discover.NotInstalledError{}) && t.Labels[productLabel] != "":
 		// A stalled template would fail helm --wait. An entry's kind cannot be a slip of the pen.
-		conditions[0].Message, result.RequeueAfter = "The template waits for its operator: "+err.Error()+".", kinds.RecheckPeriod
+		conditions[0].Message, again = "The template waits for its operator: "+err.Error()+".", kinds.RecheckPeriod
 	case bounds.IsUnavailable(err):
-		conditions, result.RequeueAfter = stalled(plimsoll.ReasonKindUnavailable, "spec.role.workloads.kind: "+err.Error()), kinds.RecheckPeriod
+		conditions, again = stalled(plimsoll.ReasonKindUnavailable, "spec.role.workloads.kind: "+err.Error()), kinds.RecheckPeriod
 	case err != nil:
-		return result, err
+		return again, err
 	}
-	if errs := expression.ValidateTemplate(&t); len(errs) > 0 {
+	if errs := expression.ValidateTemplate(t); len(errs) > 0 {
 		reason := plimsoll.ReasonBoundsUnknown
-		if strings.Contains(strings.ToLower(errs[0].Field), "selector") {
+		if len(workloads.ValidateSelector(t.Spec.NamespaceSelector, nil))+len(workloads.ValidateSelector(spec.Selector, nil)) > 0 {
 			reason = plimsoll.ReasonInvalidSelector
 		}
 		conditions = stalled(reason, errs.ToAggregate().Error())
@@ -99,9 +106,9 @@ func (c generator) reconcileStatus(ctx context.Context, name string) (result rec
 	if !equality.Semantic.DeepEqual(status, t.Status) {
 		updated := t.DeepCopy()
 		updated.Status = status
-		if err := c.cluster.Client.Status().Update(ctx, updated); err != nil {
-			return reconcile.Result{}, ignoreStale(err)
+		if err := c.status.Update(ctx, updated); err != nil {
+			return 0, ignoreStale(err)
 		}
 	}
-	return result, nil
+	return again, nil
 }

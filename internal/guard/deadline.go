@@ -13,7 +13,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/klog/v2"
 
-	"github.com/plimsoll-io/plimsoll/internal/model/inventory"
 	"github.com/plimsoll-io/plimsoll/internal/model/text"
 	"github.com/plimsoll-io/plimsoll/internal/report"
 	plimsoll "github.com/plimsoll-io/plimsoll/pkg/apis/plimsoll/v1alpha1"
@@ -59,10 +58,9 @@ func inTime(ctx context.Context, decide func() (*admissionv1.AdmissionResponse, 
 	}
 }
 
-// undecided answers a write to a registered workload that could not be judged.
-func undecided(roles []*plimsoll.ScalingRole, cached *inventory.Inventory, cause error) *admissionv1.AdmissionResponse {
+// undecided answers a write that could not be judged under some roles. role is the one that may refuse it, or nil.
+func undecided(roles []*plimsoll.ScalingRole, role *plimsoll.ScalingRole, cause error) *admissionv1.AdmissionResponse {
 	why := text.Truncate(text.Line(cause.Error()), 500)
-	role := enforcer(roles, cached)
 	if role == nil {
 		report.Undecided.WithLabelValues(report.UndecidedPassed).Inc()
 		return allow(fmt.Sprintf("Plimsoll could not check this write against role %s in time (%s). It passes, since the role only reports.", roles[0].Name, why))

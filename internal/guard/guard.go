@@ -17,7 +17,8 @@ import (
 	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
-	"github.com/plimsoll-io/plimsoll/internal/cluster"
+	"github.com/plimsoll-io/plimsoll/internal/cluster/lookup"
+	"github.com/plimsoll-io/plimsoll/internal/model/bounds"
 	"github.com/plimsoll-io/plimsoll/internal/model/findings"
 	"github.com/plimsoll-io/plimsoll/internal/report"
 	plimsoll "github.com/plimsoll-io/plimsoll/pkg/apis/plimsoll/v1alpha1"
@@ -39,10 +40,14 @@ var largeReviews = semaphore.NewWeighted(8)
 
 // Guard answers AdmissionReviews.
 type Guard struct {
-	Cluster         *cluster.Cluster
-	Service         *scale.Service
-	Reporter        *report.Reporter
-	Autoscalers     *cluster.Autoscalers
+	Lookups  *lookup.Lookups
+	Admitter interface {
+		Admit(context.Context, scale.Direct) (verdict bounds.Verdict, warnings []string, err error)
+	}
+	Events      interface{ Event(report.Event) }
+	Autoscalers interface {
+		CheckerIn(ctx context.Context, namespace string) (findings.Checker, error)
+	}
 	AutoscalerUsers sets.Set[string]
 }
 
@@ -85,11 +90,13 @@ func (g *Guard) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 func (g *Guard) review(ctx context.Context, req *admissionv1.AdmissionRequest) (*admissionv1.AdmissionResponse, error) {
-	if g.Cluster.Ready() == nil && g.Cluster.Namespace(ctx, req.Namespace).DeletionTimestamp != nil {
-		return allow(), nil
-	}
 	switch req.Resource.Group {
 	case plimsoll.GroupVersion.Group:
+		if req.Namespace != "" {
+			if namespace, err := g.Lookups.In(req.Namespace, lookup.Cached).Namespace(ctx); err == nil && namespace.Terminating {
+				return allow(), nil
+			}
+		}
 		response, err := reviewRole(req)
 		if err == nil && response.Allowed {
 			g.reportBreakGlass(req)

@@ -71,7 +71,7 @@ func (g *Guard) reportBreakGlass(req *admissionv1.AdmissionRequest) {
 	default:
 		return
 	}
-	g.Reporter.Event(event)
+	g.Events.Event(event)
 }
 
 func validator[T any](validate func(*T) field.ErrorList) func([]byte) (field.ErrorList, error) {
@@ -94,14 +94,15 @@ func parseAutoscaler(req *admissionv1.AdmissionRequest, data []byte) (*findings.
 // reviewAutoscaler only ever warns, so it keeps quiet about what it cannot work out.
 func (g *Guard) reviewAutoscaler(ctx context.Context, req *admissionv1.AdmissionRequest) *admissionv1.AdmissionResponse {
 	a, err := parseAutoscaler(req, req.Object.Raw)
-	if err != nil || g.Cluster.Ready() != nil {
+	checker, unready := g.Autoscalers.CheckerIn(ctx, req.Namespace)
+	if err != nil || unready != nil || checker.Resolver.Terminating {
 		return allow()
 	}
 	if old, err := parseAutoscaler(req, req.OldObject.Raw); err == nil && reflect.DeepEqual(old, a) {
 		return allow()
 	}
 	response := allow()
-	if found, err := g.Autoscalers.Check(ctx, a); err == nil {
+	if found, err := checker.Check(ctx, a); err == nil {
 		for _, f := range found {
 			response.Warnings = append(response.Warnings, text.Line(string(f.Type)+": "+f.Message))
 		}

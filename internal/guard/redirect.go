@@ -19,13 +19,14 @@ const RedirectPath = Path + "/redirect"
 // given out the ownership of fields by now, so whoever wrote the target still owns it.
 func (g *Guard) redirect(ctx context.Context, req *admissionv1.AdmissionRequest) (*admissionv1.AdmissionResponse, error) {
 	a, err := parseAutoscaler(req, req.Object.Raw)
-	if err != nil || g.Cluster.Ready() != nil {
+	checker, unready := g.Autoscalers.CheckerIn(ctx, req.Namespace)
+	if err != nil || unready != nil {
 		return allow(), nil //nolint:nilerr // what cannot be read is for validation to refuse
 	}
 	var r *findings.Redirection
 	if old, err := parseAutoscaler(req, req.OldObject.Raw); err == nil && a.Repointed(old) {
 		r = &findings.Redirection{To: a.Ref}
-	} else if r, err = g.Autoscalers.Redirect(ctx, a); r == nil {
+	} else if r, err = checker.Redirect(ctx, a); r == nil {
 		return allow(), err
 	}
 

@@ -3,9 +3,9 @@ package guard
 import (
 	"cmp"
 	"context"
+	"errors"
 	"maps"
 	"net/http"
-	"time"
 
 	"gomodules.xyz/jsonpatch/v2"
 	admissionv1 "k8s.io/api/admission/v1"
@@ -19,82 +19,74 @@ import (
 	"k8s.io/klog/v2"
 	"k8s.io/utils/ptr"
 
+	"github.com/plimsoll-io/plimsoll/internal/cluster/lookup"
 	"github.com/plimsoll-io/plimsoll/internal/model/bounds"
-	"github.com/plimsoll-io/plimsoll/internal/model/inventory"
 	"github.com/plimsoll-io/plimsoll/internal/model/text"
 	"github.com/plimsoll-io/plimsoll/internal/model/workloads"
-	"github.com/plimsoll-io/plimsoll/internal/report"
-	plimsoll "github.com/plimsoll-io/plimsoll/pkg/apis/plimsoll/v1alpha1"
 	"github.com/plimsoll-io/plimsoll/pkg/scale"
 )
 
+// reviewWorkload lets a write pass only once it is judged, or known to concern no role that enforces.
 func (g *Guard) reviewWorkload(ctx context.Context, req *admissionv1.AdmissionRequest) (*admissionv1.AdmissionResponse, error) {
-	kind := g.Cluster.KindOf(ctx, schema.GroupResource{Group: req.Resource.Group, Resource: req.Resource.Resource})
-	if kind == nil {
+	l := g.Lookups.In(req.Namespace, lookup.Cached)
+	d, err := g.gather(ctx, l, req)
+	var unknown lookup.UnknownError
+	switch {
+	case errors.As(err, &unknown) && len(unknown.Roles) > 0:
+		return undecided(unknown.Roles, l.Enforcer(unknown.Roles), err), nil
+	case err != nil:
+		return nil, err
+	case d.Object() == nil:
 		return allow(), nil
 	}
-	d := scale.Direct{Requester: req.UserInfo.Username, DryRun: ptr.Deref(req.DryRun, false)}
-	// unsure says why the object behind a /scale is only known as the cache has it.
-	var unsure, err error
-	d.Write, err = readWrite(req, kind, func(version string) (w *workloads.Workload, _ error) {
-		if w, unsure = g.Cluster.Behind(ctx, workloads.Key{Kind: kind.GroupKind(), Namespace: req.Namespace, Name: req.Name}, version); w != nil {
-			return w, nil
-		}
-		return nil, unsure
-	})
-	// Validation, which comes after us, has the better words for a negative count.
-	if err != nil || d.Object() == nil || d.Object().Replicas < 0 {
-		return allow(), err
-	}
-	d.Autoscaler = g.AutoscalerUsers.Has(d.Requester)
-	d.Collected = d.Requester == garbageCollector
-	if d.Roles, d.Generated, err = g.Cluster.RolesOf(ctx, d.Write); err != nil {
-		return nil, err
-	}
 	var warnings []string
-	if err := checkConfirmation(d.Write); err != nil && enforcer(d.Roles, &g.Cluster.Inventory) != nil {
-		return deny(apierrors.NewInvalid(kind.GroupKind(), d.Object().Name, field.ErrorList{err}).ErrStatus), nil
+	if err := checkConfirmation(d.Write); err != nil && l.Enforcer(d.Roles) != nil {
+		return deny(apierrors.NewInvalid(d.Object().Kind.GroupKind(), d.Object().Name, field.ErrorList{err}).ErrStatus), nil
 	} else if err != nil {
 		warnings = []string{text.Line(err.Error())}
 	}
-	if !d.Concerns(d.Roles) || g.changesNoCount(ctx, d.Write) {
+	if !d.Concerns(d.Roles) {
 		return allow(warnings...), nil
 	}
-
-	response, err := inTime(ctx, func() (*admissionv1.AdmissionResponse, error) {
-		if err := cmp.Or(unsure, g.Cluster.Ready()); err != nil {
-			return nil, err
-		}
-		return g.admit(ctx, req, d)
-	})
+	response, err := inTime(ctx, func() (*admissionv1.AdmissionResponse, error) { return g.admit(ctx, l, req, d) })
 	if err != nil {
 		klog.V(2).InfoS("The guard could not judge a write in time", "object", klog.KObj(d.Object()), "cause", err)
-		response = undecided(d.Roles, &g.Cluster.Inventory, err)
+		response = undecided(d.Roles, l.Enforcer(d.Roles), err)
 	}
 	response.Warnings = append(response.Warnings, warnings...)
 	return response, nil
 }
 
-// changesNoCount evaluates the expressions that decide membership on the cache, so that an edit of
-// something else needs no live read, and is never sent back.
-func (g *Guard) changesNoCount(ctx context.Context, w bounds.Write) bool {
-	if w.ChangesCount() || g.Cluster.Ready() != nil {
-		return false
+// gather reads a review, and finds its roles. The result has no object if there is nothing to judge.
+func (g *Guard) gather(ctx context.Context, l *lookup.Lookup, req *admissionv1.AdmissionRequest) (d scale.Direct, err error) {
+	kind, err := l.KindOf(ctx, schema.GroupResource{Group: req.Resource.Group, Resource: req.Resource.Resource})
+	if kind == nil {
+		return d, err
 	}
-	p, err := g.Cluster.Resolver(ctx, w.Object().Namespace, g.Cluster.Cached()).Propose(ctx, w)
-	return err == nil && len(p.Changes) == 0
+	w, err := readWrite(req, kind, func(version string) (*workloads.Workload, error) {
+		return l.Scaled(ctx, workloads.Key{Kind: kind.GroupKind(), Namespace: req.Namespace, Name: req.Name}, version)
+	})
+	// Validation, which comes after us, has the better words for a negative count.
+	if err != nil || w.Object() == nil || w.Object().Replicas < 0 {
+		return d, err
+	}
+	d = scale.Direct{Write: w, Requester: req.UserInfo.Username, DryRun: ptr.Deref(req.DryRun, false)}
+	d.Autoscaler, d.Collected = g.AutoscalerUsers.Has(d.Requester), d.Requester == garbageCollector
+	d.Roles, d.Generated, err = l.RolesOf(ctx, d.Write)
+	return d, err
 }
 
 const garbageCollector = "system:serviceaccount:kube-system:generic-garbage-collector"
 
-// enforcer returns the first role that may refuse a direct write, or nil. It waits for nothing.
-func enforcer(roles []*plimsoll.ScalingRole, cached *inventory.Inventory) *plimsoll.ScalingRole {
-	for _, role := range roles {
-		if role.Spec.DirectWrites != plimsoll.DirectWritesWarn && !bounds.UnderAudit(role, cached.Ledger(role.Namespace, role.Name), time.Now()) {
-			return role
-		}
+// changesNoCount evaluates the expressions that decide membership on the cache, so that an edit of
+// something else needs no live read and no turn.
+func changesNoCount(ctx context.Context, l *lookup.Lookup, w bounds.Write) bool {
+	resolver, err := l.Resolver(ctx)
+	if w.ChangesCount() || err != nil {
+		return false
 	}
-	return nil
+	p, err := resolver.Propose(ctx, w)
+	return err == nil && len(p.Changes) == 0
 }
 
 // checkConfirmation finds fault with a confirmation that a write brings. One that was there before
@@ -106,15 +98,17 @@ func checkConfirmation(w bounds.Write) *field.Error {
 	return w.After.CheckConfirmations()
 }
 
-func (g *Guard) admit(ctx context.Context, req *admissionv1.AdmissionRequest, d scale.Direct) (*admissionv1.AdmissionResponse, error) {
-	if req.SubResource != "" {
-		whole, err := g.Cluster.WithContent(ctx, d.Before)
+func (g *Guard) admit(ctx context.Context, l *lookup.Lookup, req *admissionv1.AdmissionRequest, d scale.Direct) (*admissionv1.AdmissionResponse, error) {
+	if changesNoCount(ctx, l, d.Write) {
+		return allow(), nil
+	} else if req.SubResource != "" {
+		whole, err := l.WithContent(ctx, d.Before)
 		if whole == nil {
 			return allow(), err
 		}
 		d.Before, d.After = whole, d.After.WithContentOf(whole)
 	}
-	verdict, warnings, err := g.Service.Admit(ctx, d)
+	verdict, warnings, err := g.Admitter.Admit(ctx, d)
 	if err != nil {
 		return nil, err
 	}
@@ -197,11 +191,14 @@ func orphans(options metav1.DeleteOptions, w *workloads.Workload) bool {
 func respond(req *admissionv1.AdmissionRequest, verdict bounds.Verdict) (*admissionv1.AdmissionResponse, error) {
 	switch verdict.Action {
 	case bounds.Deny:
-		return deny(metav1.Status{Code: http.StatusForbidden, Reason: metav1.StatusReasonForbidden, Message: verdict.Message()}), nil
+		return deny(metav1.Status{
+			Code: http.StatusForbidden, Reason: metav1.StatusReasonForbidden, Message: verdict.Message(),
+			Details: bounds.Refusal(metav1.StatusDetails{}, verdict.Decision),
+		}), nil
 	case bounds.Clamp:
 		return clamp(req, verdict)
 	case bounds.Warn:
-		return allow(report.Answer{Decision: verdict.Decision, Outcome: report.Audited}.Message()), nil
+		return allow(verdict.AuditMessage()), nil
 	default:
 		return allow(), nil
 	}

@@ -3,6 +3,7 @@ package guard
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -17,16 +18,16 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/utils/clock"
 	"pgregory.net/rapid"
 
-	"github.com/plimsoll-io/plimsoll/internal/model/bounds"
-	"github.com/plimsoll-io/plimsoll/internal/model/inventory"
 	"github.com/plimsoll-io/plimsoll/internal/model/workloads"
 	plimsoll "github.com/plimsoll-io/plimsoll/pkg/apis/plimsoll/v1alpha1"
+	"github.com/plimsoll-io/plimsoll/test/memory"
 )
 
 func statefulSet(replicas int32) *appsv1.StatefulSet {
-	return &appsv1.StatefulSet{ObjectMeta: metav1.ObjectMeta{Name: "a", ResourceVersion: "1"}, Spec: appsv1.StatefulSetSpec{Replicas: &replicas}}
+	return &appsv1.StatefulSet{ObjectMeta: metav1.ObjectMeta{Namespace: memory.Namespace, Name: "a", ResourceVersion: "1"}, Spec: appsv1.StatefulSetSpec{Replicas: &replicas}}
 }
 
 func raw(obj any) runtime.RawExtension {
@@ -48,38 +49,22 @@ func rescale(from, to int32) *admissionv1.AdmissionRequest {
 	return &admissionv1.AdmissionRequest{Operation: admissionv1.Update, SubResource: "scale", OldObject: scale(from), Object: scale(to)}
 }
 
-type source struct{ bounds.Stored }
-
-func (source) SingleNode(context.Context) (bool, error) { return false, nil }
-
-func (source) Owner(context.Context, *workloads.Workload) (map[string]any, error) { return nil, nil }
-
 // answer puts a review to some roles of the StatefulSet a, which is stored with a count.
 func answer(req *admissionv1.AdmissionRequest, replicas int32, specs ...plimsoll.ScalingRoleSpec) (*admissionv1.AdmissionResponse, error) {
-	inv := &inventory.Inventory{}
-	stored, err := workloads.StatefulSet.From(statefulSet(replicas))
-	if err != nil {
-		return nil, err
-	} else if req.Operation != admissionv1.Create {
-		inv.PutWorkload(stored)
+	c := memory.New(clock.RealClock{})
+	if req.Operation != admissionv1.Create {
+		c.Put(memory.Workload(workloads.StatefulSet, "a", "labels: {}", fmt.Sprint("replicas: ", replicas)))
 	}
 	for i, spec := range specs {
 		spec.Workloads.Name, spec.DirectWrites = "a", cmp.Or(spec.DirectWrites, plimsoll.DirectWritesDeny)
-		inv.PutRole(&plimsoll.ScalingRole{ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint("r", i)}, Spec: spec})
+		c.Put(&plimsoll.ScalingRole{ObjectMeta: metav1.ObjectMeta{Namespace: memory.Namespace, Name: fmt.Sprint("r", i)}, Spec: spec})
 	}
-	write, err := readWrite(req, workloads.StatefulSet, func(string) (*workloads.Workload, error) { return stored, nil })
-	if err != nil {
-		return nil, err
-	}
-	proposal, err := (&bounds.Resolver{Source: source{bounds.Stored{Inventory: inv}}}).Propose(context.Background(), write)
-	if err != nil {
-		return nil, err
-	}
-	verdict, err := proposal.Judge(context.Background())
-	if err != nil {
-		return nil, err
-	}
-	return respond(req, verdict)
+	return review(c.Start(), req)
+}
+
+func review(r *memory.Replica, req *admissionv1.AdmissionRequest) (*admissionv1.AdmissionResponse, error) {
+	req.Namespace, req.Name = memory.Namespace, "a"
+	return (&Guard{Lookups: r.Lookups, Admitter: r.Admitter}).reviewWorkload(context.Background(), req)
 }
 
 // outcome gives a response in one line.
@@ -155,13 +140,42 @@ func TestWhatIsNotDecidedInTimeIsSentBack(t *testing.T) {
 		if err == nil || time.Since(start) != 2*time.Second {
 			t.Fatalf("got %v after %s", err, time.Since(start))
 		}
-		brokenGlass := metav1.ObjectMeta{Annotations: map[string]string{plimsoll.AuditUntilAnnotation: start.Add(time.Hour).Format(time.RFC3339)}}
-		lenient := []*plimsoll.ScalingRole{{Spec: plimsoll.ScalingRoleSpec{Enforcement: "Audit"}}, {Spec: plimsoll.ScalingRoleSpec{DirectWrites: "Warn"}}, {ObjectMeta: brokenGlass}}
-		if response := undecided(lenient, &inventory.Inventory{}, err); !response.Allowed || len(response.Warnings) != 1 {
-			t.Errorf("roles that only report gave %+v", response)
-		}
-		if status := undecided(append(lenient, &plimsoll.ScalingRole{}), &inventory.Inventory{}, err).Result; status.Code != http.StatusTooManyRequests || status.Details.RetryAfterSeconds == 0 {
-			t.Errorf("got %+v, want a 429 with Retry-After", status)
-		}
 	})
+}
+
+func TestWhatIsUnknownPassesOnlyWhereNothingCouldRefuseIt(t *testing.T) {
+	const counts = "workloads: {apiVersion: example.com/v1, kind: Search, name: a, counts: {path: .spec.size}}"
+	brokenGlass := memory.Role("r", counts)
+	brokenGlass.Annotations = map[string]string{plimsoll.AuditUntilAnnotation: time.Now().Add(time.Hour).Format(time.RFC3339)}
+	for name, tt := range map[string]struct {
+		role *plimsoll.ScalingRole
+		want string
+	}{
+		"a role names the kind": {memory.Role("r", counts), "denied: Plimsoll could not check this write against role r in time (it has moved). Send it again."},
+		"under Audit":           {memory.Role("r", counts+", enforcement: Audit"), "It passes, since the role only reports."},
+		"under Warn":            {memory.Role("r", counts+", directWrites: Warn"), "It passes, since the role only reports."},
+		"under break-glass":     {brokenGlass, "It passes, since the role only reports."},
+		"none does":             {memory.Role("r", ""), "passed: "},
+	} {
+		c := memory.New(clock.RealClock{})
+		c.Put(tt.role)
+		r, req := c.Start(), edit(3, 1)
+		r.Cache.Unavailable, req.Resource.Group = errors.New("it has moved"), memory.Search.Group
+		response, err := review(r, req)
+		if got := outcome(response, err); !strings.HasSuffix(got, tt.want) {
+			t.Errorf("%s: %s", name, got)
+		} else if status := response.Result; status != nil && (status.Code != http.StatusTooManyRequests || status.Details.RetryAfterSeconds == 0) {
+			t.Errorf("%s: got %+v, want a 429 with Retry-After", name, status)
+		}
+	}
+}
+
+func TestAWriteIsNotPassedWhileItsRolesAreUnknown(t *testing.T) {
+	c := memory.New(clock.RealClock{})
+	c.Call = func(context.Context, func() error) error { return errors.New("no answer") }
+	r := c.Start()
+	r.Cache.Break(memory.Roles, true)
+	if response, err := review(r, edit(3, 1)); err == nil {
+		t.Errorf("the webhook's failurePolicy must decide, and the answer is %+v", response)
+	}
 }

@@ -144,18 +144,9 @@ func planAdoptions(ctx context.Context, s *snapshot.Snapshot, o adoptOptions) (a
 			} else if scaler.LosesTo(holder) {
 				continue
 			}
-			var reaching []*findings.Autoscaler
-			for _, w := range scaler.Groups {
-				more, err := checker.Reaching(ctx, view, w)
-				if err != nil {
-					return nil, false, err
-				}
-				reaching = append(reaching, slices.DeleteFunc(more, func(a *findings.Autoscaler) bool { return slices.Contains(reaching, a) })...)
-			}
-			for _, a := range s.Index.Naming(types.NamespacedName{Namespace: object.Namespace, Name: scaler.Name}) {
-				if a.Misaddressed && !a.Delegate {
-					reaching = append(reaching, a)
-				}
+			reaching, err := autoscalersOf(ctx, checker, scaler)
+			if err != nil {
+				return nil, false, err
 			}
 			named := role.Name == o.name || scaler.Name == o.name || slices.Contains(workloads.Names(scaler.Groups), o.name) ||
 				slices.ContainsFunc(reaching, func(a *findings.Autoscaler) bool { return a.Name == o.name })
@@ -176,6 +167,23 @@ func planAdoptions(ctx context.Context, s *snapshot.Snapshot, o adoptOptions) (a
 		}
 	}
 	return adoptions, found, nil
+}
+
+// autoscalersOf lists those that reach a Scaler's groups by any route, or are meant for it and misaddressed.
+func autoscalersOf(ctx context.Context, checker findings.Checker, scaler *bounds.Scaler) (reaching []*findings.Autoscaler, err error) {
+	for _, g := range scaler.Groups {
+		more, err := checker.Reaching(ctx, scaler.View, g)
+		if err != nil {
+			return nil, err
+		}
+		reaching = append(reaching, slices.DeleteFunc(more, func(a *findings.Autoscaler) bool { return slices.Contains(reaching, a) })...)
+	}
+	for _, a := range checker.Index.Naming(types.NamespacedName{Namespace: scaler.Groups[0].Holder.Namespace, Name: scaler.Name}) {
+		if a.Misaddressed && !a.Delegate {
+			reaching = append(reaching, a)
+		}
+	}
+	return reaching, nil
 }
 
 // planStray reverts an autoscaler whose Scaler no role provides.

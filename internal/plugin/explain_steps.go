@@ -5,9 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/cli-runtime/pkg/printers"
-	"k8s.io/utils/ptr"
 
 	"github.com/plimsoll-io/plimsoll/internal/model/bounds"
 	"github.com/plimsoll-io/plimsoll/internal/model/planner"
@@ -45,20 +43,9 @@ func explainSteps(subject *bounds.Scaler, plan planner.Plan) (reports []stepRepo
 }
 
 func declaredSteps(prefix string, rules *plimsoll.StepRules) (reports []stepReport) {
-	add := func(field string, set bool, value string) {
-		if set {
-			reports = append(reports, stepReport{Source: prefix + field, Value: text.Truncate(text.Line(value), 60)})
-		}
-	}
-	if rules == nil {
-		return nil
-	}
-	add("allow", rules.Allow != "", string(rules.Allow))
-	add("maxStep", rules.MaxStep != nil, fmt.Sprint(ptr.Deref(rules.MaxStep, 0)))
-	add("interval", rules.Interval != nil, ptr.Deref(rules.Interval, metav1.Duration{}).Duration.String())
-	add("whenSettled", rules.WhenSettled, "true")
-	add("keepReady", rules.KeepReady != "", string(rules.KeepReady))
-	add("leaveWhen", rules.LeaveWhen != "", rules.LeaveWhen)
+	constraints.Declared(rules, func(field, value string) {
+		reports = append(reports, stepReport{Source: prefix + field, Value: text.Truncate(text.Line(value), 60)})
+	})
 	return reports
 }
 

@@ -141,6 +141,11 @@ func loadRest(ctx context.Context, c snapshot.Cluster, s *snapshot.Snapshot, kin
 	if err := c.LoadWorkloads(ctx, s, kinds.UnsortedList()); err != nil {
 		return err
 	}
+	if len(s.Inventory.AllRoles()) > 0 {
+		if err := c.LoadRecords(ctx, s); err != nil {
+			return err
+		}
+	}
 	return c.LoadAutoscalers(ctx, s)
 }
 

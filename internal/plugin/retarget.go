@@ -105,8 +105,8 @@ func (a *adoption) write(ctx context.Context, c snapshot.Cluster, e edit, dryRun
 	})
 }
 
-// disown gives up the fields that adopt has written, now or in an earlier run. An apply conflicts with
-// any other owner of a field that it changes, and the author's target differs from a redirected one.
+// disown gives up the fields that adopt has written. An apply conflicts with any other
+// owner of a field that it changes, and the author's target differs from a redirected one.
 func (a *adoption) disown(ctx context.Context, c snapshot.Cluster) error {
 	_, err := a.patch(ctx, c, nil, func(obj *unstructured.Unstructured) (metadata, spec map[string]any, err error) {
 		others := slices.DeleteFunc(obj.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager == adoptManager })

@@ -82,7 +82,7 @@ func (p *plugin) scaleCommand() *cobra.Command {
 	}
 	cmd.Flags().Int32Var(&o.replicas, "replicas", 0, "The count to end at")
 	cmd.Flags().BoolVar(&o.dryRun, "dry-run", false, "Show the steps that a healthy role would take, and change nothing")
-	cmd.Flags().BoolVar(&o.confirm, "confirm", false, "Confirm each step. That lifts allow: Confirmed, maxStep, interval and whenSettled")
+	cmd.Flags().BoolVar(&o.confirm, "confirm", false, "Confirm each step, which lifts the step rules that a confirmation lifts")
 	cmd.Flags().DurationVar(&o.timeout, "timeout", 0, "How long to go on, such as 30m (default: for ever)")
 	return cmd
 }
@@ -180,8 +180,7 @@ func (p *plugin) takeStep(ctx context.Context, o scaleOptions, j *journey) (wait
 	granted, err := writeStep(ctx, c, subject, plan, served != nil && served.Groups[0].Same(subject.Groups[0]))
 	switch {
 	// The server knows of steps in flight, and of the latest, before any status shows them.
-	case apierrors.IsConflict(err), apierrors.IsTooManyRequests(err), apierrors.IsServiceUnavailable(err),
-		apierrors.IsForbidden(err) && strings.Contains(err.Error(), "Requested "):
+	case apierrors.IsConflict(err), apierrors.IsTooManyRequests(err), apierrors.IsServiceUnavailable(err), apierrors.HasStatusCause(err, bounds.RefusalCause):
 		return err.Error(), false, nil
 	case err != nil:
 		return "", false, err

@@ -14,30 +14,7 @@ const maxForeseen = 1000
 
 // planStep plans the next step. With --confirm it is the longest that a confirmation can bring about.
 func planStep(subject *bounds.Scaler, state constraints.State, o scaleOptions) planner.Plan {
-	plan := subject.Plan(state, bounds.Ask{Replicas: o.replicas})
-	if !o.confirm || !plan.Refused() {
-		return plan
-	}
-	name := subject.Groups[0].Name
-	confirming := func(to int32) constraints.State {
-		return editGroups(state, func(_ *constraints.Role, g *constraints.Group) {
-			if g.Name == name {
-				g.Confirmed = &constraints.Confirmation{From: g.Replicas, To: to}
-			}
-		})
-	}
-	whole := subject.Plan(confirming(o.replicas), bounds.Ask{Replicas: o.replicas})
-	if !whole.Refused() {
-		return whole
-	}
-	// keepReady and leaveWhen are not lifted, so ask how far they let it go.
-	unlifted := subject.Plan(editGroups(state, func(role *constraints.Role, _ *constraints.Group) {
-		for _, rules := range []*constraints.StepRules{&role.Down, &role.Up} {
-			rules.OnlyConfirmed, rules.MaxStep, rules.Interval, rules.WhenSettled = false, 0, 0, false
-		}
-	}), bounds.Ask{Replicas: o.replicas})
-	unlifted.Confirmed = unlifted.Granted != plan.Granted
-	return unlifted
+	return subject.Plan(state, bounds.Ask{Replicas: o.replicas, Confirming: o.confirm})
 }
 
 // foresee lists the steps that follow from a first plan if every pod turns out well. It also says
@@ -52,7 +29,7 @@ func foresee(subject *bounds.Scaler, plan planner.Plan, o scaleOptions) (steps [
 	}
 	for i := 0; i < maxForeseen && current != o.replicas; i++ {
 		if held := plan.Granted == current; held && (i > 0 || !plan.Cause.Passing) {
-			if plan.Cause.Reason == constraints.ReasonUnconfirmed {
+			if plan.Cause.Lifted && !o.confirm {
 				return steps, plan.Message() + " If you mean it, add --confirm."
 			}
 			return steps, plan.Message()
@@ -77,8 +54,8 @@ func settle(role *constraints.Role, g *constraints.Group) {
 	}
 	if g.Pods, g.Moved, g.Updating, g.Unready = pods, 0, "", ""; g.Replicas > maxForeseen {
 		// So many pods are not worth making up. The rules about them are met when their time comes.
-		role.Down = constraints.StepRules{Never: role.Down.Never, OnlyConfirmed: role.Down.OnlyConfirmed, MaxStep: role.Down.MaxStep}
-		role.Up.WhenSettled = false
+		role.Down = role.Down.Without(constraints.InputPods | constraints.InputOwnPods)
+		role.Up = role.Up.Without(constraints.InputPods | constraints.InputOwnPods)
 	}
 }
 

@@ -1,8 +1,6 @@
 package report
 
 import (
-	"strings"
-
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -34,12 +32,7 @@ func init() {
 		Requests.WithLabelValues(string(outcome), "")
 	}
 	for _, outcome := range []Outcome{Clamped, Stepping, Denied, Audited} {
-		for _, reason := range []constraints.Reason{
-			constraints.ReasonFloor, constraints.ReasonHardLimit, constraints.ReasonClusterLimit, constraints.ReasonEmergency,
-			constraints.ReasonStopped, constraints.ReasonBoundsUnknown, constraints.ReasonAutoscalingForbidden,
-			constraints.ReasonDirection, constraints.ReasonUnconfirmed, constraints.ReasonMaxStep, constraints.ReasonInterval,
-			constraints.ReasonUnsettled, constraints.ReasonKeepReady, constraints.ReasonLeaveWhen, constraints.ReasonRemoval,
-		} {
+		for _, reason := range constraints.Reasons() {
 			Requests.WithLabelValues(string(outcome), string(reason))
 		}
 	}
@@ -66,7 +59,7 @@ type Answer struct {
 // Message is the sentence for the Warning, the Event, the status, the span and the log.
 func (a Answer) Message() string {
 	if a.Outcome == Audited {
-		return strings.Replace(a.Decision.Message(), ", granted ", ", would have granted ", 1)
+		return a.AuditMessage()
 	}
 	return a.Decision.Message()
 }

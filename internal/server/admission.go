@@ -27,7 +27,7 @@ const admissionTimeout = 10 * time.Second
 
 // applyAdmission runs the cluster's webhooks and policies on writes to Scalers, since
 // kube-apiserver does not do that for an aggregated API.
-func (o *Options) applyAdmission(config *genericapiserver.RecommendedConfig, host *cluster.Cluster) error {
+func (o *Options) applyAdmission(config *genericapiserver.RecommendedConfig, host *cluster.API) error {
 	bounded := rest.CopyConfig(config.ClientConfig)
 	bounded.Timeout = admissionTimeout
 	kube, err := kubernetes.NewForConfig(bounded)

@@ -15,18 +15,21 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/plimsoll-io/plimsoll/internal/cluster"
+	"github.com/plimsoll-io/plimsoll/internal/cluster/lookup"
 	"github.com/plimsoll-io/plimsoll/internal/guard"
 	"github.com/plimsoll-io/plimsoll/internal/report"
 	"github.com/plimsoll-io/plimsoll/internal/server/openapi"
 	"github.com/plimsoll-io/plimsoll/internal/version"
 	"github.com/plimsoll-io/plimsoll/pkg/registry"
-	"github.com/plimsoll-io/plimsoll/pkg/scale"
 )
 
 // Parts are what the server serves.
 type Parts struct {
-	Cluster *cluster.Cluster
-	Service *scale.Service
+	API *cluster.API
+	// Ready fails while the caches are filling.
+	Ready   func() error
+	Lookups *lookup.Lookups
+	Scales  registry.Scales
 	Guard   *guard.Guard
 }
 
@@ -38,7 +41,7 @@ func (o *Options) New(hostConfig *rest.Config, p Parts) (*genericapiserver.Gener
 	config.ClientConfig = hostConfig
 	config.EnableMetrics, config.EnableProfiling = false, o.profiling
 	config.ShutdownDelayDuration, config.ShutdownWatchTerminationGracePeriod = o.shutdownDelay, time.Second
-	config.AddReadyzChecks(healthz.NamedCheck("caches", func(*http.Request) error { return p.Cluster.Ready() }))
+	config.AddReadyzChecks(healthz.NamedCheck("caches", func(*http.Request) error { return p.Ready() }))
 
 	namer := openapinamer.NewDefinitionNamer(scheme)
 	config.OpenAPIConfig = genericapiserver.DefaultOpenAPIConfig(openapi.Definitions, namer)
@@ -58,7 +61,7 @@ func (o *Options) New(hostConfig *rest.Config, p Parts) (*genericapiserver.Gener
 	}
 	drainConnections(server)
 	server.Handler.NonGoRestfulMux.Handle("/metrics", report.MetricsHandler())
-	return server, server.InstallAPIGroup(registry.NewGroup(scheme, p.Cluster, p.Service, authz))
+	return server, server.InstallAPIGroup(registry.NewGroup(scheme, p.API, p.Lookups, p.Scales, authz))
 }
 
 func applyOptions(o *Options, config *genericapiserver.RecommendedConfig, p Parts) error {
@@ -76,7 +79,7 @@ func applyOptions(o *Options, config *genericapiserver.RecommendedConfig, p Part
 	if err := o.audit.ApplyTo(&config.Config); err != nil {
 		return fmt.Errorf("setting up auditing: %w", err)
 	}
-	if err := o.applyAdmission(config, p.Cluster); err != nil {
+	if err := o.applyAdmission(config, p.API); err != nil {
 		return fmt.Errorf("setting up admission: %w", err)
 	}
 	callers, err := o.guardClients.applyTo(&config.Config)

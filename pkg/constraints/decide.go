@@ -15,6 +15,8 @@ type Request struct {
 	Direct bool
 	// Autoscaler is set if an autoscaler asks.
 	Autoscaler bool
+	// Confirming answers as if a person confirmed whichever step comes of it.
+	Confirming bool
 	// Creation is set if the group does not exist yet, and so counts 0. Unknown bounds do not hold
 	// it back, since the owner that an expression needs may be the next thing to be created.
 	Creation bool
@@ -48,12 +50,17 @@ type Decision struct {
 func (d Decision) Refused() bool { return d.Granted != d.Requested }
 
 // Message is the one sentence that describes a refusal, followed by the role's explanation.
-func (d Decision) Message() string {
+func (d Decision) Message() string { return d.message("granted") }
+
+// AuditMessage is Message for a refusal that was not enforced.
+func (d Decision) AuditMessage() string { return d.message("would have granted") }
+
+func (d Decision) message(granted string) string {
 	noun := "replicas"
 	if d.Requested == 1 {
 		noun = "replica"
 	}
-	sentence := fmt.Sprintf("Requested %d %s, granted %d", d.Requested, noun, d.Granted)
+	sentence := fmt.Sprintf("Requested %d %s, %s %d", d.Requested, noun, granted, d.Granted)
 	if !d.Refused() {
 		return sentence + "."
 	}
@@ -114,7 +121,7 @@ func (s State) WithAudit(decide func(State) Decision) Decision {
 	return d
 }
 
-// decide applies the bounds, and then the step rules, which steps.go lists.
+// decide applies the bounds, and then the step rules, which rules.go lists.
 func (s State) decide(r Request) Decision {
 	current := count(int64(s.replicas(r.Group)))
 	terms := s.terms(r, current)

@@ -87,30 +87,27 @@ func (p *Pods) amiss(group string, replicas int32) string {
 // before is the group's count before the request in question.
 func (g *Group) before() int32 { return count(int64(g.Replicas) - int64(g.Moved)) }
 
-// unreadable holds a step back if the pods of any of some groups are not known.
-func (s *step) unreadable(reason Reason, groups []Group) (Term, bool) {
-	for _, g := range groups {
-		why := "they have not been read"
-		if g.Pods == nil {
-			s.needsPods = true
-		} else if why = g.Pods.Unknown; why == "" {
+// unreadable holds a step down back if a rule reads pods that are not known.
+func (s *step) unreadable(reads Input) (Term, bool) {
+	for i := range s.role.Groups {
+		g, why := &s.role.Groups[i], "they have not been read"
+		switch {
+		case !s.down(), reads&InputPods == 0 && (reads&InputOwnPods == 0 || g != s.group):
 			continue
+		case g.Pods == nil:
+			s.needsPods = true
+		case g.Pods.Unknown == "":
+			continue
+		default:
+			why = g.Pods.Unknown
 		}
-		return Term{Reason: reason, Effective: s.from, Why: fmt.Sprintf("role %s needs to see the pods of %s, but %s", s.role.Name, g.Name, why)}, true
+		return Term{Effective: s.from, lasting: true, Why: fmt.Sprintf("role %s needs to see the pods of %s, but %s", s.role.Name, g.Name, why)}, true
 	}
 	return Term{}, false
 }
 
-func whenSettled(s *step) (Term, bool) {
-	if !s.rules.WhenSettled {
-		return Term{}, false
-	}
-	if s.down() {
-		if t, held := s.unreadable(ReasonUnsettled, s.role.Groups); held {
-			return t, true
-		}
-	}
-	t, held := s.oneAtATime(ReasonUnsettled)
+func whenSettled(s *step) Term {
+	t, held := s.oneAtATime()
 	if !held {
 		t = s.unsettled()
 	}
@@ -119,11 +116,11 @@ func whenSettled(s *step) (Term, bool) {
 	if s.down() && (s.group.Updating == "" || slices.ContainsFunc(s.group.Pods.Items, func(p Pod) bool { return p.Unschedulable })) {
 		t.Effective = min(t.Effective, s.group.Pods.occupied(s.from))
 	}
-	return t, true
+	return t
 }
 
 func (s *step) unsettled() Term {
-	t := Term{Reason: ReasonUnsettled, Effective: s.from, Passing: true, Why: fmt.Sprintf("role %s scales %s only when it is settled", s.role.Name, s.way())}
+	t := Term{Effective: s.from, Why: fmt.Sprintf("role %s scales %s only when it is settled", s.role.Name, s.way())}
 	for i := range s.role.Groups {
 		g := &s.role.Groups[i]
 		amiss := cmp.Or(g.Unready, g.Updating)
@@ -142,13 +139,11 @@ func (s *step) unsettled() Term {
 	return t
 }
 
-func keepReady(s *step) (Term, bool) {
-	if !s.down() || !s.rules.KeepFloor && !s.rules.KeepMajority {
-		return Term{}, false
-	} else if t, held := s.unreadable(ReasonKeepReady, s.role.Groups); held {
-		return t, true
+func keepReady(s *step) Term {
+	if !s.down() {
+		return Term{Effective: s.to}
 	}
-	t := Term{Reason: ReasonKeepReady}
+	var t Term
 	var members, elsewhere int64
 	var amiss string
 	for i := range s.role.Groups {
@@ -182,20 +177,18 @@ func keepReady(s *step) (Term, bool) {
 		t.Why = amiss + ", so " + t.Why
 	}
 	// With every pod ready, only a step that has just been granted can change anything.
-	t.Passing = amiss != "" || t.Effective < s.from
-	return t, true
+	t.lasting = amiss == "" && t.Effective == s.from
+	return t
 }
 
-func leaveWhen(s *step) (Term, bool) {
-	if !s.down() || !s.rules.LeaveWhen {
-		return Term{}, false
-	} else if t, held := s.unreadable(ReasonLeaveWhen, []Group{*s.group}); held {
-		return t, true
+func leaveWhen(s *step) Term {
+	if !s.down() {
+		return Term{Effective: s.to}
 	}
-	t := Term{Reason: ReasonLeaveWhen, Effective: s.from}
+	t := Term{Effective: s.from, lasting: true}
 	if !s.group.Pods.Ordered {
 		t.Why = fmt.Sprintf("role %s has a leaveWhen, and only of a StatefulSet is it known which pods leave", s.role.Name)
-		return t, true
+		return t
 	}
 	leaving := slices.DeleteFunc(slices.Clone(s.group.Pods.Items), func(p Pod) bool { return !p.Scheduled || p.Index < s.to || p.Index >= s.from })
 	slices.SortFunc(leaving, func(a, b Pod) int { return cmp.Compare(b.Index, a.Index) })
@@ -204,14 +197,14 @@ func leaveWhen(s *step) (Term, bool) {
 		if pod.Index+1 < t.Effective && !s.confirmed {
 			t.Why = fmt.Sprintf("replica %d of %s has no pod on a node, so role %s cannot ask whether it may leave; it goes only if a person confirms that",
 				t.Effective, s.group.Name, s.role.Name)
-			return t, true
+			return t
 		}
 		if t.Effective = pod.Index + 1; pod.Stays != "" {
-			t.Passing, t.Why = true, fmt.Sprintf("pod %s may not leave yet: the leaveWhen of role %s %s", pod.Name, s.role.Name, pod.Stays)
-			return t, true
+			t.lasting, t.Why = false, fmt.Sprintf("pod %s may not leave yet: the leaveWhen of role %s %s", pod.Name, s.role.Name, pod.Stays)
+			return t
 		}
 		t.Effective = max(pod.Index, s.to)
 	}
 	t.Why = fmt.Sprintf("role %s lets a pod go only once its leaveWhen is true", s.role.Name)
-	return t, true
+	return t
 }

@@ -13,7 +13,7 @@ func (s State) remove(r Request, d Decision, current int32) Decision {
 		default:
 			d.Granted, d.Confirmed = current, false
 			d.Cause = role.term(Term{
-				Bound: Bound{Source: "spec.removal"}, Reason: ReasonRemoval, Group: g.Name,
+				Bound: Bound{Source: "spec.removal"}, Reason: ReasonRemoval, Group: g.Name, Lifted: true,
 				Why: fmt.Sprintf("role %s lets %s be deleted, or leave the role, only at 0 replicas or if that is confirmed as %s", role.Name, g.Name, needed),
 			})
 			return d

@@ -6,23 +6,6 @@ import (
 	"time"
 )
 
-// StepRules say how a role's counts may move in one direction. The zero value holds nothing back,
-// and is compared with ==.
-type StepRules struct {
-	// Never forbids every step, and OnlyConfirmed every one that is not confirmed.
-	Never, OnlyConfirmed bool
-	// MaxStep is the most replicas that one request may move, or 0 for any number.
-	MaxStep int32
-	// Interval is the least time after Last, which is when any group last moved this way.
-	Interval time.Duration
-	Last     time.Time
-	// WhenSettled holds a step back while any group of the role is not settled.
-	WhenSettled bool
-	// The rest is only for steps down. KeepFloor and KeepMajority say how many ready pods must
-	// stay, and LeaveWhen makes each pod's Stays count.
-	KeepFloor, KeepMajority, LeaveWhen bool
-}
-
 // step is a change to one group that the bounds would grant, as one role sees it.
 type step struct {
 	role     *Role
@@ -53,27 +36,6 @@ func (s *step) along(difference int64) int64 {
 	return max(difference, 0)
 }
 
-// stepRule gives the furthest count that it allows as the term's Effective, with Why if that falls
-// short. A rule that waiting can satisfy sets Passing, and Until if it knows the time. It reports
-// false if the role does not have the rule.
-type stepRule func(*step) (Term, bool)
-
-// stepRules lists every step rule. Of several that hold a count at the same place, the first is the cause.
-var stepRules = []struct {
-	field string
-	apply stepRule
-	// lifted is set if a confirmation lifts the rule.
-	lifted bool
-}{
-	{"allow", never, false},
-	{"allow", onlyConfirmed, true},
-	{"keepReady", keepReady, false},
-	{"leaveWhen", leaveWhen, false},
-	{"whenSettled", whenSettled, true},
-	{"interval", waitOutInterval, true},
-	{"maxStep", maxStep, true},
-}
-
 // pace applies the step rules to what the bounds have granted. They only move it toward current.
 func (s State) pace(r Request, d Decision, current int32) Decision {
 	stopped := slices.ContainsFunc(d.Terms, func(t Term) bool { return t.Reason == ReasonStopped })
@@ -88,13 +50,16 @@ func (s State) pace(r Request, d Decision, current int32) Decision {
 	// A confirmation counts only if it is of exactly the change that it would bring about.
 	lifted := s.applyStepRules(r, d, current, true)
 	paced.NeedsPods = paced.NeedsPods || lifted.NeedsPods
-	for _, role := range s.Roles {
-		if g := role.group(r.Group); g != nil && g.Confirmed != nil && *g.Confirmed == (Confirmation{current, lifted.Granted}) && lifted.Granted != paced.Granted {
-			lifted.Confirmed = true
-			return lifted
-		}
+	confirms := func(role Role) bool { return role.group(r.Group).confirms(current, lifted.Granted) }
+	if lifted.Granted != paced.Granted && (r.Confirming || slices.ContainsFunc(s.Roles, confirms)) {
+		lifted.Confirmed = true
+		return lifted
 	}
 	return paced
+}
+
+func (g *Group) confirms(from, to int32) bool {
+	return g != nil && g.Confirmed != nil && *g.Confirmed == Confirmation{from, to}
 }
 
 func (s State) applyStepRules(r Request, d Decision, current int32, confirmed bool) Decision {
@@ -102,33 +67,26 @@ func (s State) applyStepRules(r Request, d Decision, current int32, confirmed bo
 	d.Terms = slices.Clip(d.Terms)
 	for i := range s.Roles {
 		role := &s.Roles[i]
-		st, field := step{role: role, rules: role.Up, group: role.group(r.Group), from: current, to: bounded, now: s.Now}, "spec.scaleUp."
+		st := step{role: role, rules: role.Up, group: role.group(r.Group), from: current, to: bounded, now: s.Now}
 		if st.down() {
-			st.rules, field = role.Down, "spec.scaleDown."
+			st.rules = role.Down
 		}
 		if st.group == nil || st.rules == (StepRules{}) {
 			continue
 		}
-		st.confirmed = confirmed && st.group.Confirmed != nil && st.group.Confirmed.From == current
-		for _, rule := range stepRules {
-			t, has := rule.apply(&st)
-			if !has || rule.lifted && st.confirmed {
-				continue
-			}
-			allowed := min(max(t.Effective, min(current, bounded)), max(current, bounded))
+		st.confirmed = confirmed && (r.Confirming || st.group.Confirmed != nil && st.group.Confirmed.From == current)
+		for _, t := range st.terms() {
 			if !st.down() {
 				// A product can always be repaired.
-				allowed = max(allowed, min(bounded, repaired))
+				t.Effective = max(t.Effective, min(bounded, repaired))
 			}
-			t.Source, t.Group, t.Upper, t.Suspended = field+rule.field, r.Group, !st.down(), role.Audit
-			t = role.term(t)
-			t.Effective = allowed
 			d.Terms = append(d.Terms, t)
-			if role.Audit || st.along(int64(d.Granted)-int64(allowed)) == 0 {
+			if role.Audit || st.along(int64(d.Granted)-int64(t.Effective)) == 0 {
 				continue
 			}
 			// The rule is the reason only if it has moved the answer away from the request.
-			if d.Granted = allowed; st.along(int64(d.Requested)-int64(allowed)) > 0 {
+			d.Granted = t.Effective
+			if st.along(int64(d.Requested)-int64(t.Effective)) > 0 {
 				d.Cause = t
 			}
 		}
@@ -138,6 +96,29 @@ func (s State) applyStepRules(r Request, d Decision, current int32, confirmed bo
 		d.Cause = Term{}
 	}
 	return d
+}
+
+// terms applies each of the role's rules that the step's confirmation does not lift.
+func (s *step) terms() (terms []Term) {
+	prefix := "spec.scaleUp."
+	if s.down() {
+		prefix = "spec.scaleDown."
+	}
+	for _, rule := range stepRules {
+		if !rule.in(s.rules) || rule.lifted && s.confirmed {
+			continue
+		}
+		t, blind := s.unreadable(rule.reads)
+		if !blind {
+			t = rule.apply(s)
+		}
+		allowed := min(max(t.Effective, min(s.from, s.to)), max(s.from, s.to))
+		t = s.role.term(t)
+		t.Reason, t.Source, t.Group, t.Upper, t.Suspended = rule.reason, prefix+rule.field, s.group.Name, !s.down(), s.role.Audit
+		t.Effective, t.Lifted, t.Passing = allowed, rule.lifted, rule.waits && !t.lasting
+		terms = append(terms, t)
+	}
+	return terms
 }
 
 // repairedAt is the count at which the group satisfies all its known floors. One that is suspended
@@ -151,14 +132,11 @@ func repairedAt(terms []Term) (floor int32) {
 	return floor
 }
 
-func never(s *step) (Term, bool) {
-	return Term{Reason: ReasonDirection, Effective: s.from, Why: fmt.Sprintf("role %s never scales %s", s.role.Name, s.way())}, s.rules.Never
+func never(s *step) Term {
+	return Term{Effective: s.from, Why: fmt.Sprintf("role %s never scales %s", s.role.Name, s.way())}
 }
 
-func onlyConfirmed(s *step) (Term, bool) {
-	if !s.rules.OnlyConfirmed {
-		return Term{}, false
-	}
+func onlyConfirmed(s *step) Term {
 	needed := Confirmation{s.from, s.to}
 	why := fmt.Sprintf("role %s scales %s only if a person confirms it, as %s", s.role.Name, s.way(), needed)
 	if given := s.group.Confirmed; given != nil && *given == needed {
@@ -167,7 +145,7 @@ func onlyConfirmed(s *step) (Term, bool) {
 	} else if given != nil {
 		why += fmt.Sprintf(" and not %s", given)
 	}
-	return Term{Reason: ReasonUnconfirmed, Effective: s.from, Why: why}, true
+	return Term{Effective: s.from, Why: why}
 }
 
 // others lists the group's siblings.
@@ -179,10 +157,7 @@ func (s *step) others(yield func(*Group) bool) {
 	}
 }
 
-func maxStep(s *step) (Term, bool) {
-	if s.rules.MaxStep <= 0 {
-		return Term{}, false
-	}
+func maxStep(s *step) Term {
 	// A request that changes several groups has one allowance for all. So does one that is retried halfway.
 	left := int64(s.rules.MaxStep)
 	for _, g := range s.role.Groups {
@@ -192,38 +167,37 @@ func maxStep(s *step) (Term, bool) {
 		left = -left
 	}
 	return Term{
-		Bound: Bound{Value: s.rules.MaxStep}, Reason: ReasonMaxStep, Effective: count(int64(s.from) + left), Passing: true,
+		Bound: Bound{Value: s.rules.MaxStep}, Effective: count(int64(s.from) + left),
 		Why: fmt.Sprintf("role %s scales %s by at most %d at a time; ask again for the next step", s.role.Name, s.way(), s.rules.MaxStep),
-	}, true
+	}
 }
 
 // oneAtATime holds a step back if the same request moves a sibling the same way.
-func (s *step) oneAtATime(reason Reason) (Term, bool) {
+func (s *step) oneAtATime() (Term, bool) {
 	for g := range s.others {
 		if s.along(int64(g.Moved)) > 0 {
-			return Term{Reason: reason, Effective: s.from, Passing: true, Why: fmt.Sprintf("role %s scales one group %s at a time, and this request also changes %s", s.role.Name, s.way(), g.Name)}, true
+			why := fmt.Sprintf("role %s scales one group %s at a time, and this request also changes %s", s.role.Name, s.way(), g.Name)
+			return Term{Effective: s.from, Why: why}, true
 		}
 	}
 	return Term{}, false
 }
 
-func waitOutInterval(s *step) (Term, bool) {
-	if s.rules.Interval <= 0 {
-		return Term{}, false
-	} else if t, held := s.oneAtATime(ReasonInterval); held {
-		return t, true
+func waitOutInterval(s *step) Term {
+	if t, held := s.oneAtATime(); held {
+		return t
 	}
-	t := Term{Reason: ReasonInterval, Effective: s.from, Passing: true}
+	t := Term{Effective: s.from}
 	rule := fmt.Sprintf("role %s waits %s between steps %s", s.role.Name, s.rules.Interval, s.way())
 	for g := range s.others {
 		if slices.ContainsFunc(g.Reserved, func(n int32) bool { return s.along(int64(n)-int64(g.Replicas)) > 0 }) {
 			t.InFlight, t.Why = true, fmt.Sprintf("%s, and a change to %s is in flight", rule, g.Name)
-			return t, true
+			return t
 		}
 	}
 	if until := s.rules.Last.Add(s.rules.Interval); !s.rules.Last.IsZero() && s.now.Before(until) {
 		t.Until, t.Why = until, fmt.Sprintf("%s, until %s", rule, until.Add(time.Second-1).UTC().Format(time.RFC3339))
-		return t, true
+		return t
 	}
-	return Term{Reason: ReasonInterval, Effective: s.to, Why: rule}, true
+	return Term{Effective: s.to, Why: rule}
 }

@@ -32,6 +32,11 @@ type Term struct {
 	// Passing is set for a step rule that can let go by waiting alone. Until is when, if that is known.
 	Passing bool
 	Until   time.Time
+	// Lifted is set for a rule that a confirmation lifts.
+	Lifted bool
+
+	// lasting is set by a step rule that waiting usually satisfies, and this time will not.
+	lasting bool
 }
 
 // isKnownBound reports whether the term is a floor or a hard limit that has a value.

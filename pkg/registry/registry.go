@@ -13,10 +13,10 @@ import (
 	"k8s.io/apiserver/pkg/authorization/authorizer"
 	"k8s.io/apiserver/pkg/registry/rest"
 	genericapiserver "k8s.io/apiserver/pkg/server"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/plimsoll-io/plimsoll/internal/cluster"
+	"github.com/plimsoll-io/plimsoll/internal/cluster/lookup"
 	autoscaling "github.com/plimsoll-io/plimsoll/pkg/apis/autoscaling/v1alpha1"
-	"github.com/plimsoll-io/plimsoll/pkg/scale"
 )
 
 // NewScheme returns the scheme of the served types. There is one version of each, so it
@@ -36,13 +36,15 @@ func NewScheme() *runtime.Scheme {
 }
 
 // NewGroup returns the API group. authz says who may see a workload's pod template.
-func NewGroup(scheme *runtime.Scheme, h *cluster.Cluster, service *scale.Service, authz authorizer.UnconditionalAuthorizer) *genericapiserver.APIGroupInfo {
+func NewGroup(
+	scheme *runtime.Scheme, records client.WithWatch, lookups *lookup.Lookups, scales Scales, authz authorizer.UnconditionalAuthorizer,
+) *genericapiserver.APIGroupInfo {
 	codecs := serializer.NewCodecFactory(scheme)
 	group := genericapiserver.NewDefaultAPIGroupInfo(autoscaling.GroupVersion.Group, scheme, metav1.ParameterCodec, codecs)
 	group.NegotiatedSerializer = textual{codecs}
 	group.VersionedResourcesStorageMap[autoscaling.GroupVersion.Version] = map[string]rest.Storage{
-		"scalers":       &scalerStorage{cluster: h, authz: authz},
-		"scalers/scale": &scaleStorage{service: service},
+		"scalers":       &scalerStorage{records: records, lookups: lookups, authz: authz},
+		"scalers/scale": &scaleStorage{service: scales},
 	}
 	return &group
 }

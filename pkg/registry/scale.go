@@ -20,8 +20,14 @@ import (
 
 var scaleKind = autoscalingv1.SchemeGroupVersion.WithKind("Scale")
 
+// Scales reads and writes the /scale of Scalers.
+type Scales interface {
+	Get(ctx context.Context, namespace, name string) (*autoscalingv1.Scale, error)
+	Update(context.Context, scale.Request) (*autoscalingv1.Scale, error)
+}
+
 // scaleStorage is scalers/scale. PUT and every type of patch end in the one Update.
-type scaleStorage struct{ service *scale.Service }
+type scaleStorage struct{ service Scales }
 
 var _ interface {
 	rest.Patcher

@@ -19,7 +19,7 @@ import (
 	"k8s.io/apiserver/pkg/registry/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/plimsoll-io/plimsoll/internal/cluster"
+	"github.com/plimsoll-io/plimsoll/internal/cluster/lookup"
 	"github.com/plimsoll-io/plimsoll/internal/model/records"
 	"github.com/plimsoll-io/plimsoll/internal/model/workloads"
 	autoscaling "github.com/plimsoll-io/plimsoll/pkg/apis/autoscaling/v1alpha1"
@@ -30,7 +30,8 @@ var scalers = autoscaling.GroupVersion.WithResource("scalers").GroupResource()
 // scalerStorage shows each ScalerRecord as a Scaler. Selectors, paging, resourceVersions and
 // bookmarks are the host's.
 type scalerStorage struct {
-	cluster *cluster.Cluster
+	records client.WithWatch
+	lookups *lookup.Lookups
 	authz   authorizer.UnconditionalAuthorizer
 }
 
@@ -54,7 +55,7 @@ func (*scalerStorage) Categories() []string    { return []string{"plimsoll"} }
 func (s *scalerStorage) Get(ctx context.Context, name string, options *metav1.GetOptions) (runtime.Object, error) {
 	var record records.ScalerRecord
 	key := client.ObjectKey{Namespace: request.NamespaceValue(ctx), Name: name}
-	if err := s.cluster.Direct.Get(ctx, key, &record, &client.GetOptions{Raw: options}); err != nil {
+	if err := s.records.Get(ctx, key, &record, &client.GetOptions{Raw: options}); err != nil {
 		var status apierrors.APIStatus
 		// A 404 without a name means that the records' CRD is missing, not the Scaler.
 		if apierrors.IsNotFound(err) && errors.As(err, &status) && !apierrors.IsUnexpectedServerError(err) &&
@@ -73,16 +74,14 @@ func (s *scalerStorage) Get(ctx context.Context, name string, options *metav1.Ge
 
 // template returns the excerpt of the pod template if the caller could have read it anyway.
 func (s *scalerStorage) template(ctx context.Context, record *records.ScalerRecord) (*autoscaling.PodTemplate, error) {
-	if err := s.cluster.Ready(); err != nil {
-		return nil, err
-	}
 	key := workloads.Key{Kind: record.WorkloadKind(), Namespace: record.Namespace, Name: record.TargetRefs[0].Name}
 	if kind, name, ok := strings.Cut(record.TargetRefs[0].RunBy, "/"); ok {
 		key.Kind, key.Name = schema.GroupKind{Group: appsv1.GroupName, Kind: kind}, name
 	}
-	w, err := s.cluster.Cached().Workload(ctx, key)
+	l := s.lookups.In(key.Namespace, lookup.Cached)
+	w, err := l.Workload(ctx, key)
 	if w == nil && err == nil {
-		w, err = s.cluster.Live().Workload(ctx, key)
+		w, err = s.lookups.In(key.Namespace, lookup.Live).Workload(ctx, key)
 	}
 	if w == nil {
 		return nil, err
@@ -95,7 +94,7 @@ func (s *scalerStorage) template(ctx context.Context, record *records.ScalerReco
 	if decision != authorizer.DecisionAllow {
 		return nil, err
 	}
-	if w, err = s.cluster.WithContent(ctx, w); w == nil {
+	if w, err = l.WithContent(ctx, w); w == nil {
 		return nil, err
 	}
 	return w.Template()
@@ -115,7 +114,7 @@ func (s *scalerStorage) List(ctx context.Context, options *internalversion.ListO
 		return nil, err
 	}
 	var stored records.ScalerRecordList
-	if err := s.cluster.Direct.List(ctx, &stored, passed); err != nil {
+	if err := s.records.List(ctx, &stored, passed); err != nil {
 		return nil, translate(err)
 	}
 	list := &autoscaling.ScalerList{ListMeta: stored.ListMeta, Items: make([]autoscaling.Scaler, len(stored.Items))}
@@ -130,7 +129,7 @@ func (s *scalerStorage) Watch(ctx context.Context, options *internalversion.List
 	if err != nil {
 		return nil, err
 	}
-	upstream, err := s.cluster.Direct.Watch(ctx, &records.ScalerRecordList{}, passed)
+	upstream, err := s.records.Watch(ctx, &records.ScalerRecordList{}, passed)
 	if err != nil {
 		return nil, translate(err)
 	}

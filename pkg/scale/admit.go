@@ -3,6 +3,7 @@ package scale
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -13,7 +14,9 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/plimsoll-io/plimsoll/internal/cluster/lookup"
 	"github.com/plimsoll-io/plimsoll/internal/model/bounds"
+	"github.com/plimsoll-io/plimsoll/internal/model/ledger"
 	"github.com/plimsoll-io/plimsoll/internal/model/workloads"
 	"github.com/plimsoll-io/plimsoll/internal/report"
 	plimsoll "github.com/plimsoll-io/plimsoll/pkg/apis/plimsoll/v1alpha1"
@@ -30,22 +33,31 @@ type Direct struct {
 	bounds.Write
 	Requester string
 	DryRun    bool
-	// Roles are the roles that the cache takes the write to concern. There is at least one.
+	// Roles are the roles that the write is thought to concern. There is at least one.
 	Roles []*plimsoll.ScalingRole
 }
 
+// Admitter judges direct writes for the guard.
+type Admitter struct {
+	writer *Writer
+	turns  turns
+}
+
+// NewAdmitter returns an Admitter.
+func NewAdmitter(writer *Writer) *Admitter { return &Admitter{writer: writer} }
+
 // Admit judges a direct write, reserves its room if it is to pass, and reports the answer. The
 // warnings are besides the verdict's own message.
-func (s *Service) Admit(ctx context.Context, d Direct) (verdict bounds.Verdict, warnings []string, err error) {
+func (s *Admitter) Admit(ctx context.Context, d Direct) (verdict bounds.Verdict, warnings []string, err error) {
 	object := d.Object()
 	ctx, span := report.StartTrace(ctx, "plimsoll.scale", attribute.String("k8s.namespace.name", object.Namespace),
 		attribute.String("plimsoll.workload.kind", object.Kind.Kind), attribute.String("plimsoll.workload.name", object.Name))
 	defer func() { report.EndSpan(span, err) }()
-	a := admission{Service: s, Direct: d, start: time.Now()}
+	a := admission{Admitter: s, Direct: d, start: time.Now()}
 	for attempt := 0; ; attempt++ {
-		if err = a.takeTurn(ctx, attempt == 0); !IsStale(err) {
+		if err = a.takeTurn(ctx, attempt == 0); !errors.Is(err, ledger.ErrStale) {
 			break
-		} else if err = s.pause(ctx, attempt); err != nil {
+		} else if err = s.writer.pause(ctx, attempt); err != nil {
 			break
 		}
 	}
@@ -57,7 +69,7 @@ func (s *Service) Admit(ctx context.Context, d Direct) (verdict bounds.Verdict, 
 
 // admission is a Direct on its way.
 type admission struct {
-	*Service
+	*Admitter
 	Direct
 	start    time.Time
 	proposal *bounds.Proposal
@@ -76,75 +88,72 @@ func (a *admission) takeTurn(ctx context.Context, first bool) error {
 		waiting, cancel = context.WithTimeout(ctx, time.Until(deadline)*2/3)
 		defer cancel()
 	}
-	done, err := a.guardTurns.wait(waiting, types.NamespacedName{Namespace: a.Object().Namespace, Name: a.Roles[0].Name}, maxWaiting)
+	done, err := a.turns.wait(waiting, types.NamespacedName{Namespace: a.Object().Namespace, Name: a.Roles[0].Name}, maxWaiting)
 	if err != nil {
 		return fmt.Errorf("role %s is busy: %w", a.Roles[0].Name, err)
 	}
 	defer done()
-	how := fromLive
+	level := lookup.Live
 	if first && a.Before != nil && a.After != nil && !a.DryRun {
-		how = a.firstReading(a.Roles, false)
+		level = firstLevel(a.Roles)
 	}
 	for range attemptsPerTurn {
+		err = a.try(ctx, level)
 		// A change in flight may need a turn of its own to end.
-		if err = a.try(ctx, how); !IsStale(err) || how == fromLive && a.verdict.Cause.InFlight {
+		if !errors.Is(err, ledger.ErrStale) || level == lookup.Live && a.verdict.Cause.InFlight {
 			break
 		}
-		how = fromLive
+		level = lookup.Live
 	}
 	return err
 }
 
-// try is one attempt. It fails with errStale if it is worth another, on a live view.
-func (a *admission) try(ctx context.Context, how reading) error {
-	live := how == fromLive
-	p, err := a.store.Resolver(ctx, a.Object().Namespace, a.source(ctx, how, a.Roles, nil)).Propose(ctx, a.Write)
+// try is one attempt. It fails with ErrStale if it is worth another, on a live view.
+func (a *admission) try(ctx context.Context, level lookup.Level) error {
+	l := a.writer.lookups.In(a.Object().Namespace, level)
+	resolver, err := l.Resolver(ctx)
 	if err != nil {
 		return err
 	}
-	if a.verdict, err = p.Judge(ctx); err != nil {
+	var roles []string
+	for _, role := range a.Roles {
+		roles = append(roles, role.Name)
+	}
+	l.Prefetch(ctx, roles)
+	if a.proposal, err = resolver.Propose(ctx, a.Write); err != nil {
+		return err
+	} else if a.verdict, err = a.proposal.Judge(ctx); err != nil {
 		return err
 	}
-	switch a.proposal = p; {
+	switch p := a.proposal; {
 	// A refusal must not rest on the cache.
-	case !live && (p.Outdated || a.verdict.Action != bounds.Pass || len(p.Changes) == 0):
-		return errStale
+	case !resolver.Live && (p.Outdated || a.verdict.Action != bounds.Pass || len(p.Changes) == 0):
+		return ledger.ErrStale
 	// kube-apiserver will find the same, and ask again about the new version.
 	case p.Outdated:
 		return nil
-	case !coherent(p.Stored, live), a.verdict.Action > bounds.Warn && a.verdict.Cause.InFlight && time.Since(a.start) < directWait:
-		return errStale
+	case !p.Stored.Coherent(), a.verdict.Action > bounds.Warn && a.verdict.Cause.InFlight && time.Since(a.start) < directWait:
+		return ledger.ErrStale
 	case a.DryRun || a.verdict.Action == bounds.Deny:
 		return nil
 	}
-	return a.reserve(ctx, live)
+	return a.reserve(ctx)
 }
 
-func (a *admission) reserve(ctx context.Context, live bool) error {
-	p, second := a.proposal, false
-	for _, role := range p.Stored.Roles {
-		intents, read := a.intents(role), role.Ledger
-		if len(intents) == 0 {
-			// A confirmation that is being written again must not be taken for the one that is spent.
-			if live && len(role.Ledger.Spent) > 0 {
-				if err := a.save(ctx, role, observe(role, p.Stored)); err != nil {
-					return err
-				}
-			}
-			continue
-		}
-		if _, err := a.prepare(ctx, p.Stored, role, live, intents...); err != nil {
+func (a *admission) reserve(ctx context.Context) error {
+	view, second := a.proposal.Stored, false
+	for _, role := range view.Roles {
+		write := ledger.Write{Holder: a.Object().Name, Direct: true, Changes: a.changes(role)}
+		if _, err := a.writer.prepare(ctx, view, role, write); err != nil {
 			return err
-		} else if !live && listsSiblings(read) && role.Ledger.ResourceVersion == read.ResourceVersion {
-			// Only a write to the ledger shows that the cache was good enough.
-			return errStale
 		}
-		second = second || len(role.GroupsIn(a.Object())) == 0 && len(role.Limits) > 0 && len(workloads.Holders(role.Members)) == 1
+		joins := len(write.Changes) > 0 && len(role.GroupsIn(a.Object())) == 0
+		second = second || joins && len(role.Limits) > 0 && len(workloads.Holders(role.Members)) == 1
 	}
 	if second && !a.waited {
 		a.waited = true
 		time.Sleep(firstGroupWait)
-		return errStale
+		return ledger.ErrStale
 	}
 	return nil
 }
@@ -157,15 +166,15 @@ func (a *admission) count(c bounds.Change) int32 {
 	return c.Replicas
 }
 
-// intents lists what the write will do to a role's groups.
-func (a *admission) intents(role *bounds.Role) (intents []intent) {
+// changes lists what the write will do to a role's groups.
+func (a *admission) changes(role *bounds.Role) (changes []ledger.Change) {
 	for _, c := range a.proposal.Changes {
-		c.Replicas = a.count(c)
-		if g := role.Group(c.Group.Name); slices.Contains(c.Roles, role.Name) && (g == nil || g.Replicas != c.Replicas) {
-			intents = append(intents, intent{group: c.Group.Name, holder: a.Object().Name, replicas: c.Replicas, direct: true, leaves: c.Leaves || c.Dropped, confirmed: c.Confirmed})
+		replicas := a.count(c)
+		if g := role.Group(c.Group.Name); slices.Contains(c.Roles, role.Name) && (g == nil || g.Replicas != replicas) {
+			changes = append(changes, ledger.Change{Group: c.Group.Name, Replicas: replicas, Leaves: c.Leaves || c.Dropped, Confirmed: c.Confirmed})
 		}
 	}
-	return intents
+	return changes
 }
 
 var outcomes = map[bounds.Action]report.Outcome{bounds.Pass: report.Granted, bounds.Warn: report.Audited, bounds.Clamp: report.Clamped, bounds.Deny: report.Denied}
@@ -195,11 +204,11 @@ func (a *admission) report(ctx context.Context) (warnings []string) {
 	}
 	// A write that only moves a group into a role, or that removes one freely, asks for no count.
 	if answer.IsRefusal() || a.DryRun || p.After != nil && answer.Requested != answer.Current {
-		a.reporter.Report(ctx, answer)
+		a.writer.reporter.Report(ctx, answer)
 	}
 	for _, c := range p.Changes {
 		if c.Confirmed && !a.DryRun && !p.Outdated && a.verdict.Action != bounds.Deny {
-			a.reportConfirmed(ctx, p.Stored.Role(c.Roles[0]), c.Group, a.count(c), a.Requester)
+			a.writer.reportConfirmed(ctx, p.Stored.Role(c.Roles[0]), c.Group, a.count(c), a.Requester)
 		}
 	}
 	return warnings

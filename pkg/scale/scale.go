@@ -1,5 +1,5 @@
-// Package scale makes every write to a count, and knows all that a ledger means. reserve.go says
-// what keeps two writes apart, stop.go how a stop is restored, and contest.go when to back off.
+// Package scale is the server's part in every write to a count: [Scalers] answers /scale, [Admitter]
+// judges the writes of others, and [Writer] reserves and makes those of Plimsoll.
 //
 // It is part of the server. Programs outside this module want pkg/constraints.
 package scale
@@ -10,21 +10,18 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"math"
-	"math/rand/v2"
-	"time"
 
 	autoscalingv1 "k8s.io/api/autoscaling/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/cache"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apiserver/pkg/endpoints/request"
 	"k8s.io/utils/lru"
 
-	"github.com/plimsoll-io/plimsoll/internal/cluster"
+	"github.com/plimsoll-io/plimsoll/internal/cluster/lookup"
 	"github.com/plimsoll-io/plimsoll/internal/model/bounds"
+	"github.com/plimsoll-io/plimsoll/internal/model/ledger"
 	"github.com/plimsoll-io/plimsoll/internal/model/records"
 	"github.com/plimsoll-io/plimsoll/internal/model/workloads"
 	"github.com/plimsoll-io/plimsoll/internal/report"
@@ -33,83 +30,26 @@ import (
 
 var scalers = autoscaling.GroupVersion.WithResource("scalers").GroupResource()
 
-// store is the cluster, as far as a Service needs it.
-type store interface {
-	Ready() error
-	Cached() bounds.Source
-	// Fresh is Cached, but for the kinds of workload and owner whose watch is broken.
-	Fresh() bounds.Source
-	// cacheIsCurrent is false while the cache may be far behind.
-	cacheIsCurrent() bool
-	// together makes some reads in any order, and returns when all are done.
-	together(reads []func())
-	Live(candidates ...string) bounds.Source
-	Resolver(ctx context.Context, namespace string, source bounds.Source) *bounds.Resolver
-	Record(ctx context.Context, namespace, name string) (*records.ScalerRecord, error)
-	LiveRecord(ctx context.Context, namespace, name string) (*records.ScalerRecord, error)
-	// SaveLedger and writeCount succeed only on the version that they are given.
-	SaveLedger(ctx context.Context, ledger *records.Ledger) error
-	writeCount(ctx context.Context, g *workloads.Group, replicas int32, dryRun bool) (*workloads.Workload, error)
-	// release moves the resourceVersion of a group's holder, and no count.
-	release(ctx context.Context, g *workloads.Group) error
+// Reporter is told of answers and of Events.
+type Reporter interface {
+	Report(context.Context, report.Answer)
+	Event(report.Event)
 }
 
-// Service makes every write that Plimsoll makes to a count, and admits those of others. Each of
-// its ways in gathers a view, asks the decision, reserves, writes, and reports: Update for a
-// Scaler, Admit for the guard, and Move for what Plimsoll does by itself.
-type Service struct {
-	store    store
-	reporter *report.Reporter
+// Scalers answers requests to the /scale of Scalers. Each gathers a view, asks the decision, writes, and reports.
+type Scalers struct {
+	writer *Writer
 	// autoscalerUsers poll and write conditionally, so a stale answer does them no harm.
 	autoscalerUsers sets.Set[string]
 	autoscalersOf   func(namespace, scaler string) []corev1.ObjectReference
-	// jitter keeps replicas that have lost a race from meeting again. It gives from 0 to 1.
-	jitter func() float64
-
-	scalerTurns, guardTurns turns
-	contests                contests
+	turns           turns
 	// checked holds the refusals that a live read has borne out.
 	checked *lru.Cache
-	// complete holds the versions of roles whose groups the cache has been seen to have.
-	complete *lru.Cache
-	// firstSeen holds since when this replica has known of each open reservation.
-	firstSeen *cache.Expiring
-	// failed holds the groups that are pausing after a move has failed, and moved those that a
-	// move has written. Both go by the role's generation too.
-	failed, moved *cache.Expiring
 }
 
-// New returns a Service. autoscalersOf lists the objects that target a Scaler.
-func New(
-	h *cluster.Cluster, reporter *report.Reporter, autoscalerUsers sets.Set[string],
-	autoscalersOf func(namespace, scaler string) []corev1.ObjectReference,
-) *Service {
-	s := newService(apiStore{h}, reporter, autoscalerUsers, autoscalersOf)
-	h.OnWorkloadChange(func(before, after *workloads.Workload) {
-		s.contests.observeWorkload(before, after, h.Inventory.RolesSelecting(cmp.Or(before, after)), time.Now())
-	})
-	return s
-}
-
-func newService(
-	store store, reporter *report.Reporter, autoscalerUsers sets.Set[string],
-	autoscalersOf func(namespace, scaler string) []corev1.ObjectReference,
-) *Service {
-	return &Service{
-		store: store, reporter: reporter, autoscalerUsers: autoscalerUsers, autoscalersOf: autoscalersOf, jitter: rand.Float64,
-		checked: lru.New(50_000), complete: lru.New(50_000),
-		firstSeen: cache.NewExpiring(), failed: cache.NewExpiring(), moved: cache.NewExpiring(),
-	}
-}
-
-// pause waits before an attempt, the longer the more have gone before it.
-func (s *Service) pause(ctx context.Context, attempt int) error {
-	select {
-	case <-ctx.Done():
-		return fmt.Errorf("the role's workloads keep changing: %w", ctx.Err())
-	case <-time.After(time.Duration(float64(2*time.Millisecond) * math.Pow(1.5, float64(min(attempt, 7))) * (1 + 2*s.jitter()))):
-		return nil
-	}
+// NewScalers returns Scalers. autoscalersOf lists the objects that target a Scaler.
+func NewScalers(writer *Writer, autoscalerUsers sets.Set[string], autoscalersOf func(namespace, scaler string) []corev1.ObjectReference) *Scalers {
+	return &Scalers{writer: writer, autoscalerUsers: autoscalerUsers, autoscalersOf: autoscalersOf, checked: lru.New(50_000)}
 }
 
 func requester(ctx context.Context) string {
@@ -119,27 +59,64 @@ func requester(ctx context.Context) string {
 	return ""
 }
 
+// found is a Scaler as one Lookup has it.
+type found struct {
+	*bounds.Scaler
+	record *records.ScalerRecord
+	lookup *lookup.Lookup
+}
+
+// find evaluates a Scaler. Only a live read can say that there is none.
+func (s *Scalers) find(ctx context.Context, namespace, name string, level lookup.Level) (f found, err error) {
+	f.lookup = s.writer.lookups.In(namespace, level)
+	resolver, err := f.lookup.Resolver(ctx)
+	if err == nil {
+		f.record, err = f.lookup.Record(ctx, name)
+	}
+	if f.record != nil && err == nil {
+		f.Scaler, err = resolver.Scaler(ctx, f.record)
+	}
+	switch {
+	case f.Scaler != nil || err != nil:
+		return f, err
+	case f.lookup.Level() == lookup.Live:
+		return f, answerError{apierrors.NewNotFound(scalers, name)}
+	}
+	return f, ledger.ErrStale
+}
+
 // Get returns a Scaler's Scale.
-func (s *Service) Get(ctx context.Context, namespace, name string) (*autoscalingv1.Scale, error) {
-	// Every GET starts as an autoscaler's write does, whatever its roles.
-	how := s.firstReading(nil, true)
-	record, scaler, err := s.find(ctx, namespace, name, how)
+func (s *Scalers) Get(ctx context.Context, namespace, name string) (*autoscalingv1.Scale, error) {
+	f, err := s.find(ctx, namespace, name, lookup.Cached)
 	// An autoscaler's write is conditional on what it has read. Anybody else may only look.
 	switch {
-	case err != nil, how == fromLive, s.autoscalerUsers.Has(requester(ctx)):
+	case err != nil, f.Live, s.autoscalerUsers.Has(requester(ctx)):
 	// Where an entry's count stands is the role's to say, and that may just have been edited.
-	case scaler.Groups[0].Entry != nil:
-		err = errStale
+	case f.Groups[0].Entry != nil:
+		err = ledger.ErrStale
 	default:
-		err = s.checkCount(ctx, scaler)
+		err = s.checkCount(ctx, f.Scaler)
 	}
-	if errors.Is(err, errStale) {
-		record, scaler, err = s.find(ctx, namespace, name, fromLive)
+	if errors.Is(err, ledger.ErrStale) {
+		f, err = s.find(ctx, namespace, name, lookup.Live)
 	}
 	if err != nil {
 		return nil, publicError(name, err)
 	}
-	return scaleOf(record, scaler), nil
+	return scaleOf(f.record, f.Scaler), nil
+}
+
+// checkCount fails with ErrStale unless one read shows that a Scaler from the cache has the count of this moment.
+func (s *Scalers) checkCount(ctx context.Context, scaler *bounds.Scaler) error {
+	if scaler.PerRole != nil {
+		return ledger.ErrStale
+	}
+	cached := scaler.Groups[0].Holder
+	stored, err := s.writer.lookups.In(cached.Namespace, lookup.Live).Workload(ctx, cached.Key())
+	if stored == nil || stored.ResourceVersion != cached.ResourceVersion {
+		return cmp.Or(err, ledger.ErrStale)
+	}
+	return nil
 }
 
 func scaleOf(record *records.ScalerRecord, scaler *bounds.Scaler) *autoscalingv1.Scale {

@@ -48,7 +48,8 @@ func (t *turns) wait(ctx context.Context, role types.NamespacedName, most int) (
 	leave := func() {
 		t.mu.Lock()
 		defer t.mu.Unlock()
-		if l.length--; l.length == 0 {
+		l.length--
+		if l.length == 0 {
 			delete(t.lines, role)
 		}
 	}

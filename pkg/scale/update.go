@@ -16,7 +16,9 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apiserver/pkg/warning"
 
+	"github.com/plimsoll-io/plimsoll/internal/cluster/lookup"
 	"github.com/plimsoll-io/plimsoll/internal/model/bounds"
+	"github.com/plimsoll-io/plimsoll/internal/model/ledger"
 	"github.com/plimsoll-io/plimsoll/internal/model/planner"
 	"github.com/plimsoll-io/plimsoll/internal/model/records"
 	"github.com/plimsoll-io/plimsoll/internal/report"
@@ -46,7 +48,7 @@ type Request struct {
 
 // update is a Request on its way.
 type update struct {
-	*Service
+	*Scalers
 	Request
 	answer report.Answer
 	start  time.Time
@@ -58,10 +60,10 @@ type update struct {
 }
 
 // Update clamps a request, passes it on, and reports the answer.
-func (s *Service) Update(ctx context.Context, req Request) (*autoscalingv1.Scale, error) {
+func (s *Scalers) Update(ctx context.Context, req Request) (*autoscalingv1.Scale, error) {
 	ctx, span := report.StartTrace(ctx, "plimsoll.scale",
 		attribute.String("k8s.namespace.name", req.Namespace), attribute.String("plimsoll.scaler", req.Name))
-	u := &update{Service: s, Request: req, start: time.Now(), answer: report.Answer{Requester: requester(ctx)}, taken: map[string]int32{}}
+	u := &update{Scalers: s, Request: req, start: time.Now(), answer: report.Answer{Requester: requester(ctx)}, taken: map[string]int32{}}
 	u.answer.Autoscaler = s.autoscalerUsers.Has(u.answer.Requester)
 	scale, err := u.run(ctx)
 	switch {
@@ -85,7 +87,7 @@ func (s *Service) Update(ctx context.Context, req Request) (*autoscalingv1.Scale
 	if req.DryRun {
 		u.answer.Outcome = report.DryRun
 	}
-	s.reporter.Report(ctx, u.answer)
+	s.writer.reporter.Report(ctx, u.answer)
 	report.RequestDuration.Observe(time.Since(u.start).Seconds())
 	report.EndSpan(span, err)
 	return scale, err
@@ -94,64 +96,64 @@ func (s *Service) Update(ctx context.Context, req Request) (*autoscalingv1.Scale
 func (u *update) run(ctx context.Context) (*autoscalingv1.Scale, error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	how := fromLive
-	if record, _ := u.store.Record(ctx, u.Namespace, u.Name); record != nil && len(record.Roles) > 0 {
-		done, err := u.scalerTurns.wait(ctx, types.NamespacedName{Namespace: u.Namespace, Name: record.Roles[0]}, maxWaiting)
+	level := lookup.Live
+	if record, roles := u.writer.lookups.Hint(u.Namespace, u.Name); record != nil && len(record.Roles) > 0 {
+		done, err := u.turns.wait(ctx, types.NamespacedName{Namespace: u.Namespace, Name: record.Roles[0]}, maxWaiting)
 		if err != nil {
 			return nil, answerError{apierrors.NewTooManyRequests(fmt.Sprintf("role %s is busy: %v", record.Roles[0], err), 1)}
 		}
 		defer done()
+		switch {
+		case u.answer.Autoscaler && !u.Patch:
+			level = lookup.Cached
 		// No write vouches for the cache in a dry run, nor for all of a PerRole Scaler's sum.
-		if polls := u.answer.Autoscaler && !u.Patch; polls || !u.DryRun && !record.PerRole {
-			how = u.firstReading(u.cachedRoles(ctx, record), polls)
+		case !u.DryRun && !record.PerRole:
+			level = firstLevel(roles)
 		}
 	}
-	for attempt := 0; ; attempt, how = attempt+1, fromLive {
-		scale, err := u.try(ctx, how)
-		if !errors.Is(err, errStale) {
+	for attempt := 0; ; attempt, level = attempt+1, lookup.Live {
+		scale, err := u.try(ctx, level)
+		if !errors.Is(err, ledger.ErrStale) {
 			return scale, err
 		}
-		if how == fromLive {
-			if err := u.pause(ctx, attempt); err != nil {
+		if level == lookup.Live {
+			if err := u.writer.pause(ctx, attempt); err != nil {
 				return nil, err
 			}
 		}
 	}
 }
 
-// try is one attempt. It fails with errStale if it is worth another, on a live view.
-func (u *update) try(ctx context.Context, how reading) (*autoscalingv1.Scale, error) {
-	live := how == fromLive
+// try is one attempt. It fails with ErrStale if it is worth another, on a live view.
+func (u *update) try(ctx context.Context, level lookup.Level) (*autoscalingv1.Scale, error) {
 	u.answer.Outcome = ""
-	record, scaler, err := u.find(ctx, u.Namespace, u.Name, how)
+	f, err := u.find(ctx, u.Namespace, u.Name, level)
 	if err != nil {
 		return nil, err
+	} else if !f.Coherent() {
+		return nil, ledger.ErrStale
 	}
-	if !coherent(scaler.View, live) {
-		return nil, errStale
-	}
+	record, scaler, level := f.record, f.Scaler, f.lookup.Level()
 	current := scaleOf(record, scaler)
 	requested := u.answer.Requested
 	if !u.begun {
-		if requested, err = u.requested(ctx, current, how); err != nil {
+		if requested, err = u.requested(ctx, current, level); err != nil {
 			return nil, err
 		}
 	}
 	ask := bounds.Ask{Replicas: requested, Autoscaler: u.answer.Autoscaler, Moved: u.taken}
 	plan, err := scaler.Answer(ctx, ask)
-	if errors.Is(err, bounds.ErrPodsNotCached) {
-		return nil, errStale
-	} else if err != nil {
+	if err != nil {
 		return nil, err
 	}
-	if err := u.awaitReservations(ctx, scaler, ask, plan, live); err != nil {
+	if err := u.awaitReservations(ctx, scaler, ask, plan); err != nil {
 		return nil, err
 	}
 	denied := bounds.Denies(plan.Decision)
 	if denied {
 		plan.Steps = nil
 	}
-	if err := u.checkView(ctx, scaler, current, plan, how); err != nil {
+	if err := u.checkView(ctx, scaler, current, plan, level); err != nil {
 		return nil, err
 	}
 	if !u.begun {
@@ -159,20 +161,22 @@ func (u *update) try(ctx context.Context, how reading) (*autoscalingv1.Scale, er
 	}
 	u.describe(record, plan.Decision, denied)
 	if denied {
-		return nil, answerError{apierrors.NewForbidden(scalers, u.Name, errors.New(plan.Message()))}
+		forbidden := apierrors.NewForbidden(scalers, u.Name, errors.New(plan.Message()))
+		forbidden.ErrStatus.Details = bounds.Refusal(*forbidden.ErrStatus.Details, plan.Decision)
+		return nil, answerError{forbidden}
 	}
-	if err := u.carryOut(ctx, scaler, plan, live); err != nil {
+	if err := u.carryOut(ctx, scaler, plan); err != nil {
 		return nil, err
 	}
 	return scaleOf(record, scaler), nil
 }
 
-func (u *update) requested(ctx context.Context, current *autoscalingv1.Scale, how reading) (int32, error) {
+func (u *update) requested(ctx context.Context, current *autoscalingv1.Scale, level lookup.Level) (int32, error) {
 	wanted, err := u.Change(ctx, current.DeepCopy())
 	switch {
-	case how == fromCache && (apierrors.IsConflict(err) || err == nil && wanted.ResourceVersion != current.ResourceVersion),
-		how == rulesLive && (err != nil || wanted.ResourceVersion != "" && wanted.ResourceVersion != current.ResourceVersion):
-		return 0, errStale
+	case level == lookup.Cached && (apierrors.IsConflict(err) || err == nil && wanted.ResourceVersion != current.ResourceVersion),
+		level == lookup.RulesLive && (err != nil || wanted.ResourceVersion != "" && wanted.ResourceVersion != current.ResourceVersion):
+		return 0, ledger.ErrStale
 	case err != nil:
 		return 0, answerError{err}
 	case wanted.ResourceVersion != "" && wanted.ResourceVersion != current.ResourceVersion:
@@ -182,10 +186,10 @@ func (u *update) requested(ctx context.Context, current *autoscalingv1.Scale, ho
 	return wanted.Spec.Replicas, nil
 }
 
-// checkView fails with errStale unless a reading is good enough for a plan. A write is checked by
+// checkView fails with ErrStale unless a reading is good enough for a plan. A write is checked by
 // kube-apiserver, but nothing checks the lack of one: the cache may only repeat a refusal that has
 // been checked for this very version.
-func (u *update) checkView(ctx context.Context, scaler *bounds.Scaler, current *autoscalingv1.Scale, plan planner.Plan, how reading) error {
+func (u *update) checkView(ctx context.Context, scaler *bounds.Scaler, current *autoscalingv1.Scale, plan planner.Plan, level lookup.Level) error {
 	type refusal struct {
 		scaler             types.UID
 		version            string
@@ -194,17 +198,17 @@ func (u *update) checkView(ctx context.Context, scaler *bounds.Scaler, current *
 	key, writes := refusal{current.UID, current.ResourceVersion, plan.Requested, plan.Granted}, len(plan.Steps) > 0
 	_, repeat := u.checked.Get(key)
 	switch {
-	case how == fromLive:
-	case how == rulesLive && (!writes || plan.Refused()):
-		return errStale
+	case level == lookup.Live:
+	case level == lookup.RulesLive && (!writes || plan.Refused()):
+		return ledger.ErrStale
 	case !writes && repeat && plan.Refused():
 	// A stop does not touch a group at 0, so its version cannot tell of one.
 	case current.Spec.Replicas == 0:
-		return errStale
+		return ledger.ErrStale
 	case writes:
 	// The group's own version vouches for nothing that siblings or time have a part in.
 	case plan.Cause.Shared || plan.Cause.Why != "":
-		return errStale
+		return ledger.ErrStale
 	default:
 		if err := u.checkCount(ctx, scaler); err != nil {
 			return err
@@ -219,17 +223,17 @@ func (u *update) checkView(ctx context.Context, scaler *bounds.Scaler, current *
 // awaitReservations holds a request back while writes in flight could change its answer, so
 // that a request that will fit is not turned away. The answer for several groups is their sum,
 // which any write in flight could make untrue.
-func (u *update) awaitReservations(ctx context.Context, scaler *bounds.Scaler, ask bounds.Ask, plan planner.Plan, live bool) error {
+func (u *update) awaitReservations(ctx context.Context, scaler *bounds.Scaler, ask bounds.Ask, plan planner.Plan) error {
 	if !scaler.AnyInFlight() || len(scaler.Groups) == 1 && (!plan.Refused() || scaler.Plan(scaler.State(), ask).Granted == plan.Granted) {
 		return nil
 	}
-	if live && !u.DryRun {
-		if ours, err := u.ReleaseAbandoned(ctx, scaler.View); err != nil || ours > 0 {
-			return cmp.Or(err, errStale)
+	if scaler.Live && !u.DryRun {
+		if ours, err := u.writer.ReleaseAbandoned(ctx, scaler.View); err != nil || ours > 0 {
+			return cmp.Or(err, ledger.ErrStale)
 		}
 	}
-	if !live || time.Since(u.start) < directWait {
-		return errStale
+	if !scaler.Live || time.Since(u.start) < directWait {
+		return ledger.ErrStale
 	}
 	return nil
 }
@@ -258,24 +262,24 @@ func (u *update) describe(record *records.ScalerRecord, d constraints.Decision, 
 	a.Subjects = append([]corev1.ObjectReference{record.ScalerReference()}, u.autoscalersOf(u.Namespace, u.Name)...)
 }
 
-func (u *update) carryOut(ctx context.Context, scaler *bounds.Scaler, plan planner.Plan, live bool) error {
+func (u *update) carryOut(ctx context.Context, scaler *bounds.Scaler, plan planner.Plan) error {
 	for _, step := range plan.Steps {
 		for _, role := range scaler.RolesOf(step.Group) {
-			if err := u.contests.backOff(role, role.Group(step.Group)); err != nil {
+			if err := u.writer.contests.BackOff(role.Ledger, role.Group(step.Group), role.Stop); err != nil {
 				return err
 			}
 		}
 	}
 	for _, step := range plan.Steps {
 		g := scaler.Group(step.Group)
-		if err := u.write(ctx, scaler.View, step, live, u.DryRun); err != nil {
+		if err := u.writer.Take(ctx, scaler.View, step, u.DryRun); err != nil {
 			return err
 		} else if u.DryRun {
 			continue
 		}
 		u.begun, u.taken[g.Name] = true, u.taken[g.Name]+step.Replicas-g.Replicas
 		if slices.Contains(plan.ConfirmedGroups, g.Name) {
-			u.reportConfirmed(ctx, scaler.RolesOf(g.Name)[0], g, step.Replicas, u.answer.Requester)
+			u.writer.reportConfirmed(ctx, scaler.RolesOf(g.Name)[0], g, step.Replicas, u.answer.Requester)
 		}
 	}
 	for i, g := range scaler.Groups {

@@ -14,7 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/plimsoll-io/plimsoll/internal/model/records"
+	"github.com/plimsoll-io/plimsoll/internal/model/ledger"
 	plimsoll "github.com/plimsoll-io/plimsoll/pkg/apis/plimsoll/v1alpha1"
 	"github.com/plimsoll-io/plimsoll/test/scaleclient"
 )
@@ -152,10 +152,10 @@ func (d *disturber) stop() {
 		return
 	}
 	d.must(func() error {
-		var ledger records.Ledger
-		err := d.admin.Get(d.Context(), client.ObjectKey{Namespace: namespace, Name: d.role.name}, &ledger)
-		if len(ledger.Earlier) > 0 {
-			return fmt.Errorf("the earlier counts %v have not been restored", ledger.Earlier)
+		var stored ledger.Ledger
+		err := d.admin.Get(d.Context(), client.ObjectKey{Namespace: namespace, Name: d.role.name}, &stored)
+		if len(stored.Earlier) > 0 {
+			return fmt.Errorf("the earlier counts %v have not been restored", stored.Earlier)
 		}
 		return client.IgnoreNotFound(err)
 	})

@@ -13,21 +13,21 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/plimsoll-io/plimsoll/internal/model/records"
+	"github.com/plimsoll-io/plimsoll/internal/model/ledger"
 )
 
 // planted holds a fault for each of three roles: what it does to the role's ledger on the way to
 // kube-apiserver, and what the checker must then say.
 var planted = map[string]struct {
-	spoil     func(*records.Ledger)
+	spoil     func(*ledger.Ledger)
 	violation string
 }{
-	"steady": {func(l *records.Ledger) { l.Groups, l.Direct = nil, nil }, "a write broke the bounds"},
-	"paced":  {func(l *records.Ledger) { l.LastDown, l.LastUp = metav1.MicroTime{}, metav1.MicroTime{} }, "a step came too soon"},
-	"haltedone": {func(l *records.Ledger) {
+	"steady": {func(l *ledger.Ledger) { l.Groups, l.Direct = nil, nil }, "a write broke the bounds"},
+	"paced":  {func(l *ledger.Ledger) { l.LastDown, l.LastUp = metav1.MicroTime{}, metav1.MicroTime{} }, "a step came too soon"},
+	"haltedone": {func(l *ledger.Ledger) {
 		// Until its count is stored, a group is not stopped. So the count is spoilt only afterwards.
 		for i, earlier := range l.Earlier {
-			if !slices.Contains(l.Stopping, earlier.Name) {
+			if earlier.Phase != ledger.Stopping {
 				l.Earlier[i].Replicas = 1
 			}
 		}
@@ -66,13 +66,13 @@ func TestTheCheckerFindsPlantedFaults(t *testing.T) {
 
 func (r *run) spoilLedgers(w http.ResponseWriter, req *http.Request, apiserver http.Handler) {
 	if req.Method != http.MethodGet && strings.Contains(req.URL.Path, "/ledgers") {
-		var ledger records.Ledger
-		if err := json.NewDecoder(req.Body).Decode(&ledger); err != nil {
+		var stored ledger.Ledger
+		if err := json.NewDecoder(req.Body).Decode(&stored); err != nil {
 			http.Error(w, err.Error(), http.StatusBadRequest)
 			return
 		}
-		planted[ledger.Name].spoil(&ledger)
-		body, err := json.Marshal(&ledger)
+		planted[stored.Name].spoil(&stored)
+		body, err := json.Marshal(&stored)
 		if err != nil {
 			r.Error(err)
 		}

@@ -26,6 +26,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
+	"github.com/plimsoll-io/plimsoll/internal/model/ledger"
 	"github.com/plimsoll-io/plimsoll/internal/model/records"
 	autoscaling "github.com/plimsoll-io/plimsoll/pkg/apis/autoscaling/v1alpha1"
 	plimsoll "github.com/plimsoll-io/plimsoll/pkg/apis/plimsoll/v1alpha1"
@@ -147,7 +148,7 @@ func start(t *testing.T, roles []*role) *run {
 	ctrllog.SetLogger(logr.Discard())
 	klog.SetLogger(logr.Discard())
 	r := &run{T: t, roles: roles}
-	builder := runtime.NewSchemeBuilder(plimsoll.AddToScheme, autoscaling.AddToScheme, records.AddToScheme)
+	builder := runtime.NewSchemeBuilder(plimsoll.AddToScheme, autoscaling.AddToScheme, records.AddToScheme, ledger.AddToScheme)
 	r.check(builder.AddToScheme(scheme.Scheme))
 	dir, err := os.MkdirTemp("", "plimsoll-soak-")
 	r.check(err)
@@ -214,17 +215,17 @@ func (r *run) converge() error {
 
 func (r *run) settled(role *role) error {
 	var object plimsoll.ScalingRole
-	var ledger records.Ledger
+	var stored ledger.Ledger
 	key := client.ObjectKey{Namespace: namespace, Name: role.name}
 	if err := r.admin.Get(r.Context(), key, &object); err != nil {
 		return err
-	} else if err := r.admin.Get(r.Context(), key, &ledger); client.IgnoreNotFound(err) != nil {
+	} else if err := r.admin.Get(r.Context(), key, &stored); client.IgnoreNotFound(err) != nil {
 		return err
 	}
 	status := object.Status
 	if status.ObservedGeneration != object.Generation || !meta.IsStatusConditionTrue(status.Conditions, plimsoll.ConditionReady) ||
-		len(status.Groups) != role.groups || len(ledger.Earlier) > 0 {
-		return fmt.Errorf("its status is %+v, and its earlier counts are %v", status, ledger.Earlier)
+		len(status.Groups) != role.groups || len(stored.Earlier) > 0 {
+		return fmt.Errorf("its status is %+v, and its earlier counts are %v", status, stored.Earlier)
 	}
 	for g := range role.groups {
 		// A list's entries are in the list's order.
@@ -244,11 +245,11 @@ func (r *run) settled(role *role) error {
 		if group.Replicas != held.count || int64(scaler.Status.DesiredReplicas) != shown {
 			return fmt.Errorf("%s holds %d, but the role shows %d and the Scaler %d", group.Name, held.count, group.Replicas, scaler.Status.DesiredReplicas)
 		}
-		if entry := ledger.Group(group.Name); entry != nil && len(entry.Reserved) > 0 && entry.ResourceVersion == fmt.Sprint(held.revision) {
+		if entry := stored.Version(group.Name); entry != nil && len(entry.Reserved) > 0 && entry.ResourceVersion == fmt.Sprint(held.revision) {
 			return fmt.Errorf("%s has the open reservations %v", group.Name, entry.Reserved)
 		}
-		for _, d := range ledger.Direct {
-			if d.Group == group.Name && d.ResourceVersion == fmt.Sprint(held.revision) {
+		for _, d := range stored.Direct {
+			if _, changes := d.Counts[group.Name]; changes && d.ResourceVersion == fmt.Sprint(held.revision) {
 				return fmt.Errorf("%s has the open reservation %v", group.Name, d)
 			}
 		}

@@ -18,8 +18,8 @@ spec:
     schema:
       openAPIV3Schema:
         description: |-
-          Ledger is what Plimsoll must not forget about the role of the same name, which owns it.
-          Only Plimsoll writes it, and always conditionally.
+          Ledger is what Plimsoll must not forget about the role of the same name. It has no owner and goes by
+          names, so it outlives the role's object and can be restored from a backup. Only Plimsoll writes it.
         properties:
           apiVersion:
             description: |-
@@ -28,27 +28,114 @@ spec:
               may reject unrecognized values.
               More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
             type: string
+          contests:
+            description: contests holds the field managers that undo Plimsoll's writes.
+            items:
+              description: Contest is a field manager that has undone Plimsoll's writes
+                to a group.
+              properties:
+                backoff:
+                  description: backoff is when Plimsoll may try again. It is absent
+                    if the manager has let go of the count.
+                  format: date-time
+                  type: string
+                ends:
+                  description: ends is when the contest is over, if nothing else happens.
+                  format: date-time
+                  type: string
+                generation:
+                  description: generation is that of the role when the latest put-back
+                    was stored.
+                  format: int64
+                  type: integer
+                group:
+                  type: string
+                manager:
+                  type: string
+                putBacks:
+                  description: putBacks is how often it has put that count back.
+                  type: integer
+                replicas:
+                  description: replicas is the count that the manager insists on.
+                  format: int32
+                  type: integer
+              required:
+              - ends
+              - group
+              - manager
+              - putBacks
+              - replicas
+              type: object
+            type: array
+            x-kubernetes-list-type: atomic
+          direct:
+            description: direct holds the reservations of writes that the guard has
+              let pass.
+            items:
+              description: DirectWrite is a write by somebody else that has passed
+                the guard, and may yet be stored.
+              properties:
+                counts:
+                  additionalProperties:
+                    format: int32
+                    type: integer
+                  description: counts has the new count of each group that the write
+                    changes.
+                  type: object
+                holder:
+                  description: holder names the object that is being written.
+                  type: string
+                resourceVersion:
+                  description: resourceVersion is the version that the write would
+                    replace. It is empty if the role has no group in the object yet.
+                  type: string
+                until:
+                  description: until is when the write can no longer happen.
+                  format: date-time
+                  type: string
+              required:
+              - counts
+              - holder
+              - until
+              type: object
+            type: array
+            x-kubernetes-list-type: atomic
           earlier:
             description: earlier holds the counts to come back to after a stop.
             items:
-              description: |-
-                EarlierCount is the count of a group while it was running. It goes by name, so that it
-                outlives a workload that is recreated during a stop.
+              description: EarlierCount is the count of a group while it was running.
               properties:
                 generation:
                   description: generation is that of the role when it was last seen
                     stopped.
                   format: int64
                   type: integer
+                holder:
+                  description: holder is the object with the group's count. It is
+                    told if the count is left unrestored.
+                  properties:
+                    apiGroup:
+                      type: string
+                    kind:
+                      type: string
+                    name:
+                      type: string
+                  required:
+                  - apiGroup
+                  - kind
+                  - name
+                  type: object
                 name:
+                  type: string
+                phase:
+                  description: Phase says what is to become of an earlier count.
                   type: string
                 replicas:
                   format: int32
                   type: integer
                 stop:
-                  description: |-
-                    stop is the kind of stop after which the count is due to be restored. It is empty
-                    while the group runs.
+                  description: stop is the kind of stop after which the count is to
+                    be restored. It is empty while the group runs.
                   type: string
               required:
               - name
@@ -69,17 +156,23 @@ spec:
             required:
             - replicas
             type: object
+          format:
+            description: format is 2, or absent in a ledger that an earlier release
+              wrote.
+            format: int32
+            type: integer
           groups:
-            description: groups is the role as the latest reservation saw it.
+            description: groups is the role as the latest reservation saw it, with
+              the reservations of Plimsoll's own writes.
             items:
-              description: LedgerGroup is one version of a workload.
+              description: Version is one version of the object that holds a group.
               properties:
                 name:
                   type: string
                 reserved:
                   description: |-
-                    reserved are counts that may yet be written over this version. They mean nothing once
-                    the workload has another.
+                    reserved are counts that Plimsoll may yet write over this version. They mean nothing once
+                    the object has another.
                   items:
                     format: int32
                     type: integer
@@ -113,8 +206,64 @@ spec:
               In CamelCase.
               More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
             type: string
+          lastDown:
+            description: lastDown is when any group last moved down.
+            format: date-time
+            type: string
+          lastUp:
+            description: lastUp is when any group last moved up.
+            format: date-time
+            type: string
           metadata:
             type: object
+          roleGone:
+            description: roleGone is since when there has been no role of the ledger's
+              name.
+            format: date-time
+            type: string
+          seen:
+            description: seen holds each group as it was last seen, if a step rule
+              needs that.
+            items:
+              description: Seen is a group as it was last seen.
+              properties:
+                name:
+                  type: string
+                replicas:
+                  format: int32
+                  type: integer
+              required:
+              - name
+              - replicas
+              type: object
+            type: array
+            x-kubernetes-list-type: atomic
+          spent:
+            description: spent holds the confirmations whose change has been made.
+            items:
+              description: Spent is a confirmation whose change has been made.
+              properties:
+                group:
+                  type: string
+                unless:
+                  description: |-
+                    unless is set for a removal that the guard has let pass. The confirmation is not spent while
+                    the object with this UID is still in the role.
+                  type: string
+                value:
+                  description: value is the confirmation, such as 5-to-3.
+                  type: string
+              required:
+              - group
+              - value
+              type: object
+            type: array
+            x-kubernetes-list-type: atomic
         type: object
+        x-kubernetes-validations:
+        - message: a later release of Plimsoll has written this ledger, and this write
+            would drop what it stored; finish the upgrade, or roll the chart back
+            too
+          rule: has(self.format) || !has(oldSelf.format)
     served: true
     storage: true

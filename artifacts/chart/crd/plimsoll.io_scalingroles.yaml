@@ -568,6 +568,10 @@ spec:
                       it has one.
                     format: int32
                     type: integer
+                  recoveryPeriod:
+                    description: recoveryPeriod is how often the floor of an emergency
+                      that has ended falls. It is set beside emergencyFloor.
+                    type: string
                   scalersOff:
                     description: scalersOff is set if the installation serves no Scalers.
                     type: boolean

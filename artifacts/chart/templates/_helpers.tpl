@@ -8,24 +8,6 @@ app.kubernetes.io/name: plimsoll
 system:serviceaccount:{{ .Release.Namespace }}:plimsoll
 {{- end }}
 
-{{/*
-helm upgrade --reuse-values keeps the values of the installed chart, which lack any that were
-added since. So the next three repeat their defaults.
-*/}}
-
-{{/* "true" unless Scalers are switched off, and otherwise empty. */}}
-{{- define "plimsoll.scalers" -}}
-{{ if dig "scalers" "enabled" true .Values.AsMap }}true{{ end }}
-{{- end }}
-
-{{- define "plimsoll.port" -}}
-{{ .Values.port | default 8443 }}
-{{- end }}
-
-{{- define "plimsoll.job" -}}
-{{ .Values.monitoring.job | default "plimsoll" }}
-{{- end }}
-
 {{/* The catalogue's entries that the value products names, as a JSON object. */}}
 {{- define "plimsoll.products" -}}
 {{- $entries := dict }}
@@ -58,8 +40,8 @@ added since. So the next three repeat their defaults.
 {{/* Every kind that roles may select, as a JSON list. Each has its uses as keys. */}}
 {{- define "plimsoll.workloadKinds" -}}
 {{- $kinds := list
-  (dict "group" "apps" "version" "v1" "kind" "StatefulSet" "resource" "statefulsets" "Workload" true)
-  (dict "group" "apps" "version" "v1" "kind" "Deployment" "resource" "deployments" "Workload" true) }}
+  (dict "group" "apps" "version" "v1" "kind" "StatefulSet" "resource" "statefulsets" "replicasPath" ".spec.replicas" "Workload" true)
+  (dict "group" "apps" "version" "v1" "kind" "Deployment" "resource" "deployments" "replicasPath" ".spec.replicas" "Workload" true) }}
 {{- $custom := dict }}
 {{- range include "plimsoll.extraKinds" . | fromJsonArray }}
 {{- if ne .use "Owner" }}
@@ -80,11 +62,11 @@ cert-manager.io/inject-ca-from: {{ .Release.Namespace }}/plimsoll
 {{- end }}
 {{- end }}
 
-{{/* The metadata of a webhook configuration, which carries the CA. */}}
-{{- define "plimsoll.caMetadata" -}}
+{{/* The metadata of a webhook configuration, which carries the CA. It takes the root and further annotations. */}}
+{{- define "plimsoll.webhookMetadata" -}}
 labels:
-  {{- include "plimsoll.labels" . | nindent 2 }}
-{{- with merge (include "plimsoll.caAnnotations" . | fromYaml) (.Values.guard.annotations | default dict) }}
+  {{- include "plimsoll.labels" .root | nindent 2 }}
+{{- with merge (include "plimsoll.caAnnotations" .root | fromYaml) .annotations (.root.Values.guard.annotations | default dict) }}
 annotations:
   {{- toYaml . | nindent 2 }}
 {{- end }}

@@ -20,7 +20,7 @@ helm template, where lookup finds nothing.
 {{- /* Server-side apply refuses to change a caBundle that Plimsoll or cert-manager has written. */}}
 {{- if eq $source "secret" }}
 {{- $carriers := list }}
-{{- if include "plimsoll.scalers" . }}
+{{- if .Values.scalers.enabled }}
 {{- $carriers = append $carriers (lookup "apiregistration.k8s.io/v1" "APIService" "" "v1alpha1.autoscaling.plimsoll.io") }}
 {{- end }}
 {{- if .Values.guard.enabled }}

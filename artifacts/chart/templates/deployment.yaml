@@ -96,7 +96,7 @@ spec:
           imagePullPolicy: {{ .Values.image.pullPolicy }}
           args:
             - --namespace={{ .Release.Namespace }}
-            - --secure-port={{ include "plimsoll.port" . }}
+            - --secure-port={{ .Values.port }}
             - --cert-dir=/run/plimsoll
             - --cert-secret={{ .Values.certificates.secretName }}
             {{- if eq .Values.certificates.source "builtin" }}
@@ -105,7 +105,7 @@ spec:
             - --webhook-configuration=plimsoll
             {{- end }}
             {{- end }}
-            {{- if not (include "plimsoll.scalers" .) }}
+            {{- if not .Values.scalers.enabled }}
             - --scalers=false
             {{- end }}
             {{- if $clientCA }}
@@ -128,7 +128,7 @@ spec:
           {{- end }}
           ports:
             - name: https
-              containerPort: {{ include "plimsoll.port" . }}
+              containerPort: {{ .Values.port }}
           startupProbe:
             httpGet: {scheme: HTTPS, port: https, path: /livez}
             periodSeconds: 2

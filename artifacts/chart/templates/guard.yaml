@@ -1,14 +1,20 @@
 {{- if .Values.guard.enabled }}
 {{- $closed := .Values.guard.failClosedNamespaces }}
+{{- $kinds := include "plimsoll.workloadKinds" . | fromJsonArray }}
+{{- /* Plimsoll checks these against each kind's /scale, for a role's Guarded condition. */}}
+{{- $paths := dict }}
+{{- range $kind := $kinds }}
+{{- with .replicasPath }}{{ $_ := set $paths (list $kind.resource $kind.group | compact | join ".") . }}{{ end }}
+{{- end }}
 apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration
 metadata:
   name: plimsoll
-  {{- include "plimsoll.caMetadata" . | nindent 2 }}
+  {{- include "plimsoll.webhookMetadata" (dict "root" . "annotations" (dict "plimsoll.io/count-paths" (toJson $paths))) | nindent 2 }}
 webhooks:
-  {{- range $kind := include "plimsoll.workloadKinds" . | fromJsonArray }}
+  {{- range $kind := $kinds }}
   {{- $count := "" }}
-  {{- range $kind.replicasPath | default (ternary ".spec.replicas" "" (eq $kind.group "apps")) | splitList "." | compact }}
+  {{- range $kind.replicasPath | default "" | splitList "." | compact }}
   {{- $count = printf "%s[?'%s']" $count . }}
   {{- end }}
   {{- range $policy := ternary (list "Ignore") (list "Ignore" "Fail") (empty $closed) }}
@@ -71,7 +77,7 @@ apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
 metadata:
   name: plimsoll
-  {{- include "plimsoll.caMetadata" . | nindent 2 }}
+  {{- include "plimsoll.webhookMetadata" (dict "root" . "annotations" dict) | nindent 2 }}
 webhooks:
   - name: roles-and-autoscalers.plimsoll.io
     failurePolicy: Ignore

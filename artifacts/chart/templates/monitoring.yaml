@@ -1,5 +1,5 @@
 {{- $labels := merge (include "plimsoll.labels" . | fromYaml) .Values.monitoring.labels }}
-{{- $job := include "plimsoll.job" . }}
+{{- $job := .Values.monitoring.job }}
 {{- if .Values.monitoring.serviceMonitor }}
 ---
 apiVersion: monitoring.coreos.com/v1
@@ -72,7 +72,7 @@ subjects:
 {{- if .Values.monitoring.alerts }}
 {{- /* The file is no template, so that it also works by itself. */}}
 {{- $group := .Files.Get "files/alerts.yaml" | replace `job="plimsoll"` (printf `job="%s"` $job) | fromYaml | pluck "groups" | first | first }}
-{{- if not (include "plimsoll.scalers" .) }}
+{{- if not .Values.scalers.enabled }}
 {{- $rules := list }}
 {{- range $group.rules }}
 {{- if eq .alert "PlimsollDown" }}

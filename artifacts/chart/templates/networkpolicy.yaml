@@ -20,7 +20,7 @@ spec:
   policyTypes: [Ingress]
   ingress:
     - ports:
-        - {protocol: TCP, port: {{ include "plimsoll.port" . }}}
+        - {protocol: TCP, port: {{ .Values.port }}}
       from:
         {{- toYaml .Values.networkPolicy.from | nindent 8 }}
 {{- end }}

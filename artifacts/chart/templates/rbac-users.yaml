@@ -9,7 +9,11 @@ rules:
   - apiGroups: [plimsoll.io]
     resources: [scalingroles]
     verbs: [get, list, watch]
-{{- if include "plimsoll.scalers" . }}
+  # kubectl plimsoll works out its answers from the same state as the server.
+  - apiGroups: [internal.plimsoll.io]
+    resources: [ledgers, scalerrecords]
+    verbs: [get, list]
+{{- if .Values.scalers.enabled }}
   - apiGroups: [autoscaling.plimsoll.io]
     resources: [scalers, scalers/scale]
     verbs: [get, list, watch]

@@ -84,7 +84,7 @@ rules:
     verbs: [list, watch]
   {{- if $builtin }}
   # Injecting the CA.
-  {{- if include "plimsoll.scalers" . }}
+  {{- if .Values.scalers.enabled }}
   - apiGroups: [apiregistration.k8s.io]
     resources: [apiservices]
     resourceNames: [v1alpha1.autoscaling.plimsoll.io]

@@ -12,7 +12,7 @@ spec:
     - name: https
       port: {{ .Values.service.port }}
       targetPort: https
-{{- if include "plimsoll.scalers" . }}
+{{- if .Values.scalers.enabled }}
 ---
 apiVersion: apiregistration.k8s.io/v1
 kind: APIService

@@ -48,7 +48,7 @@ func (f Finder) Object(ctx context.Context, gvk schema.GroupVersionKind, namespa
 // return the kind with an error, if only its definition cannot be read.
 func (f Finder) Workload(ctx context.Context, gk schema.GroupKind) (*workloads.Kind, *workloads.Uses, error) {
 	if builtin := workloads.Builtin(gk); builtin != nil {
-		return builtin, &workloads.Uses{NoCounts: bounds.UnavailableError(fmt.Sprintf("a %s is a group by itself; leave out counts", gk.Kind))}, nil
+		return builtin, BuiltinUses(builtin), nil
 	}
 	if gk.Group == autoscaling.GroupVersion.Group {
 		return nil, nil, bounds.UnavailableError("a Scaler is not a workload; select the workload behind it")
@@ -74,6 +74,11 @@ func (f Finder) Workload(ctx context.Context, gk schema.GroupKind) (*workloads.K
 		return kind, uses, f.readDefinition(ctx, kind, uses)
 	}
 	return nil, nil, NotInstalledError{gk}
+}
+
+// BuiltinUses says how roles may use a StatefulSet or a Deployment.
+func BuiltinUses(kind *workloads.Kind) *workloads.Uses {
+	return &workloads.Uses{NoCounts: bounds.UnavailableError(fmt.Sprintf("a %s is a group by itself; leave out counts", kind.Kind))}
 }
 
 // HowToList says what to add to the chart so that roles may use a kind in some way.

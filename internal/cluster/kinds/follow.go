@@ -9,12 +9,8 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/wait"
-	apiwatch "k8s.io/apimachinery/pkg/watch"
 	toolscache "k8s.io/client-go/tools/cache"
 	"k8s.io/klog/v2"
 
@@ -40,7 +36,7 @@ func (ws *Watches) supervise(w *Watch) {
 		}
 		// Without StatefulSets and Deployments a replica is of no use, so it stays unready.
 		if ws.ctx.Err() == nil && (!errors.Is(err, errProbe) || workloads.Builtin(w.key.Kind.GroupKind()) == nil) {
-			ws.settle(w, State{Err: err})
+			ws.settle(w, State{Err: err, resource: found.resource})
 		}
 		if w.forgotten() {
 			ws.mu.Lock()
@@ -65,7 +61,7 @@ func (ws *Watches) follow(ctx context.Context, w *Watch, found State) error {
 	w.set(State{})
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	lister, example := ws.listWatch(kind, w.key.Purpose)
+	lister, example := ws.source.ListWatch(kind, w.key.Purpose)
 	informer := toolscache.NewSharedInformer(w.gap.Follow(lister), example, 0)
 	registration, err := informer.AddEventHandler(w.Handler)
 	err = errors.Join(err, informer.SetTransform(func(obj any) (any, error) {
@@ -92,29 +88,13 @@ func (ws *Watches) follow(ctx context.Context, w *Watch, found State) error {
 	}
 	var filling sync.WaitGroup
 	filling.Go(func() {
-		patient, cancel := context.WithTimeout(ctx, maxFill)
-		defer cancel()
-		// Its conversion webhook or its own API server may be down. The informer keeps trying.
-		if kind.NewTyped() == nil && !toolscache.WaitForCacheSync(patient.Done(), registration.HasSynced) && ctx.Err() == nil {
-			ws.settle(w, State{Err: bounds.UnavailableError(fmt.Sprintf("%s could not be listed within %s", kind.GVR().GroupResource(), maxFill))})
-		}
-		if toolscache.WaitForCacheSync(ctx.Done(), registration.HasSynced) {
-			ws.settle(w, State{Kind: kind, Uses: found.Uses, Store: informer.GetStore()})
-		}
-		// The chart may grant another use of the kind, and an upgrade of its operator change its schema.
-		for w.key.Purpose == AsWorkload && kind.NewTyped() == nil && sleep(ctx, maxPause) {
-			if now := ws.probe(ctx, w.key); now.Err == nil && reflect.DeepEqual(now.Kind, kind) {
-				ws.settle(w, State{Kind: kind, Uses: now.Uses, Store: informer.GetStore()})
-			} else if now.Err == nil {
-				stop(fmt.Errorf("the definition of %s has changed", kind.Kind))
-			}
-		}
+		stop(ws.keepState(ctx, w, State{Kind: kind, Uses: found.Uses, Store: informer.GetStore()}, registration.HasSynced))
 	})
 	informer.RunWithContext(ctx)
 	filling.Wait()
 	// Callers must see why the objects are gone before they see that they are.
 	if ws.ctx.Err() == nil {
-		ws.settle(w, State{Err: context.Cause(ctx)})
+		ws.settle(w, State{Err: context.Cause(ctx), resource: kind.Resource})
 		for _, obj := range informer.GetStore().List() {
 			w.Handler.OnDelete(obj)
 		}
@@ -122,17 +102,29 @@ func (ws *Watches) follow(ctx context.Context, w *Watch, found State) error {
 	return context.Cause(ctx)
 }
 
-func (ws *Watches) listWatch(kind *workloads.Kind, purpose Purpose) (*toolscache.ListWatch, runtime.Object) {
-	if typed := kind.NewTyped(); typed != nil && purpose == AsWorkload {
-		return toolscache.NewListWatchFromClient(ws.kube.AppsV1().RESTClient(), kind.Resource, metav1.NamespaceAll, fields.Everything()), typed
+// keepState sets a watch's state once its cache is full, and keeps it up to date. It returns when ctx
+// ends, or with the cause for which the kind must be listed again.
+func (ws *Watches) keepState(ctx context.Context, w *Watch, state State, synced toolscache.InformerSynced) error {
+	kind := state.Kind
+	patient, cancel := context.WithTimeout(ctx, maxFill)
+	defer cancel()
+	// Its conversion webhook or its own API server may be down. The informer keeps trying.
+	if kind.NewTyped() == nil && !toolscache.WaitForCacheSync(patient.Done(), synced) && ctx.Err() == nil {
+		slow := bounds.UnavailableError(fmt.Sprintf("%s could not be listed within %s", kind.GVR().GroupResource(), maxFill))
+		ws.settle(w, State{Err: slow, resource: kind.Resource})
 	}
-	resource := ws.dynamic.Resource(kind.GVR())
-	return &toolscache.ListWatch{
-		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-			return resource.List(ctx, options)
-		},
-		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (apiwatch.Interface, error) {
-			return resource.Watch(ctx, options)
-		},
-	}, &unstructured.Unstructured{}
+	if toolscache.WaitForCacheSync(ctx.Done(), synced) {
+		ws.settle(w, state)
+	}
+	// The chart may grant another use of the kind, and an upgrade of its operator change its schema.
+	for w.key.Purpose == AsWorkload && kind.NewTyped() == nil && sleep(ctx, maxPause) {
+		if now := ws.probe(ctx, w.key); now.Err == nil && reflect.DeepEqual(now.Kind, kind) {
+			state.Uses = now.Uses
+			ws.settle(w, state)
+		} else if now.Err == nil {
+			return fmt.Errorf("the definition of %s has changed", kind.Kind)
+		}
+	}
+	<-ctx.Done()
+	return nil
 }

@@ -3,9 +3,12 @@ package kinds
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/watch"
 	toolscache "k8s.io/client-go/tools/cache"
 	"k8s.io/utils/ptr"
@@ -36,19 +39,35 @@ func CatchUpTime(silentSince time.Time) time.Time {
 }
 
 // Follow wraps the source of a new informer.
+//
+// It also has the informer list again once kube-apiserver was out of reach. etcd may have been restored
+// from a snapshot meanwhile, and a watch from a version that is yet to come would never show that.
 func (g *Gap) Follow(source toolscache.ListerWatcherWithContext) *toolscache.ListWatch {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.broken = time.Now()
+	var mustList atomic.Bool
 	return &toolscache.ListWatch{
-		ListWithContextFunc: source.ListWithContext,
+		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+			list, err := source.ListWithContext(ctx, options)
+			mustList.Store(err != nil)
+			return list, err
+		},
 		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+			lists := ptr.Deref(options.SendInitialEvents, false)
+			if lists && mustList.Load() {
+				options.ResourceVersion = ""
+			} else if mustList.Load() {
+				return nil, apierrors.NewResourceExpired("the watch has been broken")
+			}
 			stream, err := source.WatchWithContext(ctx, options)
 			if err != nil {
+				mustList.CompareAndSwap(false, !apierrors.IsTooManyRequests(err))
 				return nil, err
 			}
+			mustList.Store(false)
 			w := &followed{Interface: stream, gap: g}
-			if !ptr.Deref(options.SendInitialEvents, false) {
+			if !lists {
 				w.open()
 				return w, nil
 			}

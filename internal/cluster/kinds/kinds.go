@@ -8,8 +8,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/client-go/dynamic"
-	"k8s.io/client-go/kubernetes"
 	toolscache "k8s.io/client-go/tools/cache"
 
 	"github.com/plimsoll-io/plimsoll/internal/model/workloads"
@@ -39,11 +37,18 @@ type Consumer struct {
 	Handler   toolscache.ResourceEventHandler
 }
 
+// Source is the cluster, as far as Watches need it.
+type Source interface {
+	// Find looks for a kind, and checks that Plimsoll may use it. The State has a Kind if it was found.
+	Find(context.Context, Key) (State, error)
+	// ListWatch gives the objects of a kind, and an example of their type.
+	ListWatch(*workloads.Kind, Purpose) (*toolscache.ListWatch, runtime.Object)
+}
+
 // Watches starts a watch when it is first asked for.
 type Watches struct {
 	ctx     context.Context
-	kube    kubernetes.Interface
-	dynamic dynamic.Interface
+	source  Source
 	changed func()
 
 	mu      sync.RWMutex
@@ -51,8 +56,8 @@ type Watches struct {
 }
 
 // New returns Watches that run until ctx ends. changed is called when a kind comes or goes.
-func New(ctx context.Context, kube kubernetes.Interface, dynamic dynamic.Interface, changed func()) *Watches {
-	return &Watches{ctx: ctx, kube: kube, dynamic: dynamic, changed: changed, watches: map[Key]*Watch{}}
+func New(ctx context.Context, source Source, changed func()) *Watches {
+	return &Watches{ctx: ctx, source: source, changed: changed, watches: map[Key]*Watch{}}
 }
 
 // Ensure returns the watch of a key. If there is none, it starts one for the given consumer.
@@ -85,24 +90,38 @@ func (ws *Watches) Filled() error {
 	return nil
 }
 
-// Workload returns the kind of a resource, or nil if no role or template has named it. A write
-// to a resource shows that it exists, so a kind of its group that was missing is looked for at once.
-func (ws *Watches) Workload(ctx context.Context, resource schema.GroupResource) *workloads.Kind {
-	var candidates []*Watch
-	ws.mu.RLock()
-	for key, w := range ws.watches {
-		if key.Purpose == AsWorkload && key.Kind.Group == resource.Group {
-			candidates = append(candidates, w)
+// Resource returns the kind of workload that is a resource, or nil. If no watch has it now, it asks those
+// that wanted gives. A write to a resource shows that it exists, so a kind that was missing is looked for at once.
+func (ws *Watches) Resource(ctx context.Context, resource schema.GroupResource, wanted func() []*Watch) (_ *workloads.Kind, unknown error) {
+	if kind := ws.known(resource); kind != nil {
+		return kind, nil
+	}
+	asked := map[*Watch]bool{}
+	for _, w := range wanted() {
+		if asked[w] {
+			continue
+		}
+		asked[w] = true
+		switch state := w.retry(ctx); {
+		case state.Err == nil && state.Kind.Resource == resource.Resource:
+			return state.Kind, nil
+		case state.Err != nil && state.mayBe(w.key.Kind, resource.Resource):
+			unknown = state.Err
 		}
 	}
-	ws.mu.RUnlock()
-	for _, w := range candidates {
-		if kind := w.current().Kind; kind != nil && kind.Resource == resource.Resource {
+	return nil, unknown
+}
+
+func (ws *Watches) known(resource schema.GroupResource) *workloads.Kind {
+	for _, kind := range []*workloads.Kind{workloads.StatefulSet, workloads.Deployment} {
+		if kind.GVR().GroupResource() == resource {
 			return kind
 		}
 	}
-	for _, w := range candidates {
-		if kind := w.retry(ctx).Kind; kind != nil && kind.Resource == resource.Resource {
+	ws.mu.RLock()
+	defer ws.mu.RUnlock()
+	for key, w := range ws.watches {
+		if kind := w.current().Kind; key.Purpose == AsWorkload && kind != nil && kind.GVR().GroupResource() == resource {
 			return kind
 		}
 	}

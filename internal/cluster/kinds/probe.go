@@ -9,6 +9,13 @@ import (
 
 	authorizationv1 "k8s.io/api/authorization/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/runtime"
+	apiwatch "k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/kubernetes"
+	toolscache "k8s.io/client-go/tools/cache"
 
 	"github.com/plimsoll-io/plimsoll/internal/cluster/discover"
 	"github.com/plimsoll-io/plimsoll/internal/model/bounds"
@@ -22,19 +29,27 @@ var errProbe = bounds.UnavailableError("its API does not answer")
 func (ws *Watches) probe(ctx context.Context, key Key) State {
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
-	state, err := ws.check(ctx, key)
+	state, err := ws.source.Find(ctx, key)
 	if err != nil && !bounds.IsUnavailable(err) {
 		err = fmt.Errorf("the kind %s cannot be read, because %w: %w", key.Kind.GroupKind(), errProbe, err)
 	}
-	if err != nil {
-		return State{Err: err}
+	if err == nil {
+		return state
+	} else if state.Kind != nil {
+		return State{Err: err, resource: state.Kind.Resource}
 	}
-	return state
+	return State{Err: err}
 }
 
-// check says what to grant if Plimsoll lacks a right.
-func (ws *Watches) check(ctx context.Context, key Key) (state State, err error) {
-	finder, hint := discover.Finder{Discovery: ws.kube.Discovery(), Dynamic: ws.dynamic}, ""
+// Server is the Source of a real cluster.
+type Server struct {
+	Kube    kubernetes.Interface
+	Dynamic dynamic.Interface
+}
+
+// Find implements Source. It says what to grant if Plimsoll lacks a right.
+func (s Server) Find(ctx context.Context, key Key) (state State, err error) {
+	finder, hint := discover.Finder{Discovery: s.Kube.Discovery(), Dynamic: s.Dynamic}, ""
 	if key.Purpose == AsWorkload {
 		state.Kind, state.Uses, err = finder.Workload(ctx, key.Kind.GroupKind())
 	} else {
@@ -48,15 +63,15 @@ func (ws *Watches) check(ctx context.Context, key Key) (state State, err error) 
 	case key.Purpose == AsWorkload:
 		hint = discover.HowToListEither(state.Kind, state.Uses)
 	}
-	if err := ws.may(ctx, state.Kind, "", hint, "get", "list", "watch"); err != nil || key.Purpose != AsWorkload {
+	if err := s.may(ctx, state.Kind, "", hint, "get", "list", "watch"); err != nil || key.Purpose != AsWorkload {
 		return state, err
 	}
 	uses := state.Uses
 	if uses.NoScale == nil {
-		uses.NoScale = ws.may(ctx, state.Kind, "scale", hint, "update", "patch")
+		uses.NoScale = s.may(ctx, state.Kind, "scale", hint, "update", "patch")
 	}
 	if uses.NoCounts == nil {
-		uses.NoCounts = ws.may(ctx, state.Kind, "", discover.HowToList(state.Kind, "Counts"), "patch")
+		uses.NoCounts = s.may(ctx, state.Kind, "", discover.HowToList(state.Kind, "Counts"), "patch")
 	}
 	for _, err := range []error{uses.NoScale, uses.NoCounts} {
 		if err != nil && !bounds.IsUnavailable(err) {
@@ -67,9 +82,9 @@ func (ws *Watches) check(ctx context.Context, key Key) (state State, err error) 
 }
 
 // may fails with an UnavailableError unless Plimsoll has all of some verbs.
-func (ws *Watches) may(ctx context.Context, kind *workloads.Kind, subresource, hint string, verbs ...string) error {
+func (s Server) may(ctx context.Context, kind *workloads.Kind, subresource, hint string, verbs ...string) error {
 	for _, verb := range verbs {
-		review, err := ws.kube.AuthorizationV1().SelfSubjectAccessReviews().Create(ctx, &authorizationv1.SelfSubjectAccessReview{
+		review, err := s.Kube.AuthorizationV1().SelfSubjectAccessReviews().Create(ctx, &authorizationv1.SelfSubjectAccessReview{
 			Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: &authorizationv1.ResourceAttributes{
 				Verb: verb, Group: kind.Group, Resource: kind.Resource, Subresource: subresource,
 			}},
@@ -84,4 +99,20 @@ func (ws *Watches) may(ctx context.Context, kind *workloads.Kind, subresource, h
 		}
 	}
 	return nil
+}
+
+// ListWatch implements Source.
+func (s Server) ListWatch(kind *workloads.Kind, purpose Purpose) (*toolscache.ListWatch, runtime.Object) {
+	if typed := kind.NewTyped(); typed != nil && purpose == AsWorkload {
+		return toolscache.NewListWatchFromClient(s.Kube.AppsV1().RESTClient(), kind.Resource, metav1.NamespaceAll, fields.Everything()), typed
+	}
+	resource := s.Dynamic.Resource(kind.GVR())
+	return &toolscache.ListWatch{
+		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+			return resource.List(ctx, options)
+		},
+		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (apiwatch.Interface, error) {
+			return resource.Watch(ctx, options)
+		},
+	}, &unstructured.Unstructured{}
 }

@@ -2,13 +2,19 @@ package kinds
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	toolscache "k8s.io/client-go/tools/cache"
 
+	"github.com/plimsoll-io/plimsoll/internal/cluster/discover"
+	"github.com/plimsoll-io/plimsoll/internal/model/bounds"
 	"github.com/plimsoll-io/plimsoll/internal/model/workloads"
+	plimsoll "github.com/plimsoll-io/plimsoll/pkg/apis/plimsoll/v1alpha1"
 )
 
 const (
@@ -27,7 +33,34 @@ type State struct {
 	// Uses is set for a kind of workload.
 	Uses  *workloads.Uses
 	Store toolscache.Store
-	Err   error
+	// Behind is set if the watch is known to be missing changes.
+	Behind bool
+	Err    error
+
+	// resource is the kind's resource beside an Err, if that much is known.
+	resource string
+}
+
+// Serves says why a role cannot use the kind in its way, or returns nil.
+func (s State) Serves(spec plimsoll.Workloads) error {
+	switch {
+	case s.Err != nil:
+		return s.Err
+	case spec.Counts == nil:
+		return s.Uses.NoScale
+	case s.Uses.NoCounts != nil:
+		return s.Uses.NoCounts
+	}
+	return bounds.CheckPath(spec.Counts, s.Uses.Schemas[s.Kind.Version])
+}
+
+// mayBe reports whether a kind that cannot be used may be a resource.
+func (s State) mayBe(kind schema.GroupVersionKind, resource string) bool {
+	if s.resource != "" {
+		return s.resource == resource
+	}
+	usual, _ := meta.UnsafeGuessKindToResource(kind)
+	return usual.Resource == resource || errors.Is(s.Err, errProbe) || !bounds.IsUnavailable(s.Err)
 }
 
 // Watch follows one kind.
@@ -58,9 +91,6 @@ func (w *Watch) current() State {
 	return w.state
 }
 
-// Behind reports whether the watch has objects, and is known to be missing their changes.
-func (w *Watch) Behind() bool { return !w.gap.Closed() && w.current().Store != nil }
-
 // Await returns the watch's state once it has one.
 func (w *Watch) Await(ctx context.Context) State {
 	w.mu.Lock()
@@ -68,7 +98,11 @@ func (w *Watch) Await(ctx context.Context) State {
 	w.asked = time.Now()
 	w.mu.Unlock()
 	if state != (State{}) {
+		state.Behind = state.Err == nil && !w.gap.Closed()
 		return state
+	} else if builtin := workloads.Builtin(w.key.Kind.GroupKind()); builtin != nil && w.key.Purpose == AsWorkload {
+		// It need not be looked for, and can be read live while its cache is filling.
+		return State{Kind: builtin, Uses: discover.BuiltinUses(builtin), Behind: true}
 	}
 	select {
 	case <-known:

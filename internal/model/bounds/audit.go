@@ -1,10 +1,9 @@
 package bounds
 
 import (
-	"cmp"
 	"time"
 
-	"github.com/plimsoll-io/plimsoll/internal/model/records"
+	"github.com/plimsoll-io/plimsoll/internal/model/ledger"
 	plimsoll "github.com/plimsoll-io/plimsoll/pkg/apis/plimsoll/v1alpha1"
 )
 
@@ -16,7 +15,7 @@ func (r *Role) audit() {
 		switch until, err := time.Parse(time.RFC3339, value); {
 		case err != nil:
 			r.AuditIgnored = "it is not an RFC 3339 time, such as 2030-01-02T15:04:05Z"
-		case until.Sub(r.Now) > maxBreakGlass || value == r.Ledger.IgnoredAuditUntil:
+		case until.Sub(r.Now) > maxBreakGlass || r.Ledger.IgnoresAuditUntil(value):
 			r.AuditIgnored = "it was more than 24 hours ahead"
 		case until.After(r.Now):
 			r.AuditUntil = until
@@ -25,9 +24,9 @@ func (r *Role) audit() {
 	r.Audit = r.Object.Spec.Enforcement == plimsoll.EnforcementAudit || !r.AuditUntil.IsZero()
 }
 
-// UnderAudit reports whether a role only reports, with no evaluation. ledger may be nil.
-func UnderAudit(object *plimsoll.ScalingRole, ledger *records.Ledger, now time.Time) bool {
-	role := Role{Object: object, Now: now, Ledger: cmp.Or(ledger, &records.Ledger{})}
+// UnderAudit reports whether a role only reports, with no evaluation. stored may be nil.
+func UnderAudit(object *plimsoll.ScalingRole, stored *ledger.Ledger, now time.Time) bool {
+	role := Role{Object: object, Now: now, Ledger: ledger.Open(stored, object, nil, now)}
 	role.audit()
 	return role.Audit
 }

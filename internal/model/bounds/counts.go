@@ -50,7 +50,7 @@ func CheckPath(spec *plimsoll.Counts, schema *workloads.Schema) error {
 
 // addCounts adds the groups of one object.
 func (e *evaluation) addCounts(ctx context.Context, w *workloads.Workload) error {
-	elders, err := e.elders(ctx, w)
+	older, err := e.groupsOfOlderRoles(ctx, w)
 	if err != nil {
 		return err
 	}
@@ -71,17 +71,18 @@ func (e *evaluation) addCounts(ctx context.Context, w *workloads.Workload) error
 		nameErr := e.name(ctx, g)
 		if kind := e.role.Object.Spec.Workloads.Counts.RunBy; kind != "" && nameErr == nil {
 			g.RunBy = workloads.Key{Kind: schema.GroupKind{Group: appsv1.GroupName, Kind: kind}, Namespace: w.Namespace, Name: g.Name}
-			if g.Runner, err = e.runner(ctx, g.RunBy); err != nil {
+			if g.Runner, err = e.workloadRunning(ctx, g.RunBy); err != nil {
 				return err
 			}
 		}
 		g.OwnName = g.Name
-		agreeOnName(g, elders)
+		agreeOnName(g, older)
 		if e.role.Group(g.Name) != nil {
 			nameErr = cmp.Or(nameErr, fmt.Errorf("gives %s the name of another group", g.Field()))
-			unname(g)
+			nameByPath(g)
 		}
-		if e.addGroup(ctx, g); nameErr != nil && entry.Problem == "" && e.role.Group(g.Name) != nil {
+		e.addGroup(ctx, g)
+		if nameErr != nil && entry.Problem == "" && e.role.Group(g.Name) != nil {
 			e.doubtSum(nameField, "", nameErr)
 		}
 	}
@@ -93,46 +94,43 @@ func (e *evaluation) addCounts(ctx context.Context, w *workloads.Workload) error
 
 // name gives a group the name that its role has for it.
 func (e *evaluation) name(ctx context.Context, g *workloads.Group) (err error) {
-	g.Name = strings.TrimSuffix(g.Holder.Name+"-"+g.Key(), "-")
-	if source := e.role.Object.Spec.Workloads.Counts.Name; source != "" {
-		g.Name, err = expression.String(source, e.scope(expression.OfGroup), e.ofGroup(ctx, g))
-	}
+	g.Name, err = expression.GroupName(&e.role.Object.Spec, g, e.ofGroup(ctx, g))
 	if err == nil && len(content.IsDNS1123Subdomain(g.Name)) > 0 {
 		err = errors.New("gives no valid name: it must be lower-case letters, digits, hyphens and dots")
 	}
 	if err != nil {
-		unname(g)
+		nameByPath(g)
 		return fmt.Errorf("for %s of %s, it %w", g.Field(), g.Holder.Name, err)
 	}
 	return nil
 }
 
-// unname gives a group a name that no other can have. It is still bounded, and has no Scaler.
+// nameByPath gives a group a name that no other can have. It is still bounded, and has no Scaler.
 // The name has no index in it, so that it stays when a list is reordered.
-func unname(g *workloads.Group) {
+func nameByPath(g *workloads.Group) {
 	c := g.Entry.Counts
 	path := slices.DeleteFunc(slices.Concat(c.Above, []string{g.Key()}, c.Below), func(part string) bool { return part == "" })
 	g.Name, g.Nameless = g.Holder.Name+"/"+text.Truncate(text.Line(strings.Join(path, ".")), 600), true
 }
 
-// runner finds the workload of a count. Only step rules need it as it is this instant.
-func (e *evaluation) runner(ctx context.Context, key workloads.Key) (*workloads.Workload, error) {
+// workloadRunning finds the workload that runs a count. Only step rules need it as it is this instant.
+func (e *evaluation) workloadRunning(ctx context.Context, key workloads.Key) (*workloads.Workload, error) {
 	if spec := e.role.Object.Spec; spec.ScaleDown == nil && spec.ScaleUp == nil {
-		return e.Source.Recent(key), nil
+		return e.Source.Recent(ctx, key)
 	}
 	return e.Source.Workload(ctx, key)
 }
 
-// elders lists the groups that earlier roles have in an object. A role without counts comes first
+// groupsOfOlderRoles lists the groups that older roles have in an object. A role without counts comes first
 // whatever its age, since it has no choice of name.
-func (e *evaluation) elders(ctx context.Context, w *workloads.Workload) (groups []*workloads.Group, err error) {
+func (e *evaluation) groupsOfOlderRoles(ctx context.Context, w *workloads.Workload) (groups []*workloads.Group, err error) {
 	roles, err := e.Source.RolesSelecting(ctx, w)
 	if err != nil {
 		return nil, err
 	}
-	roles = slices.SortedFunc(slices.Values(roles), seniority)
+	roles = slices.SortedFunc(slices.Values(roles), byAge)
 	for _, object := range roles {
-		if seniority(object, e.role.Object) >= 0 {
+		if byAge(object, e.role.Object) >= 0 {
 			break
 		}
 		role, err := e.Role(ctx, object)
@@ -152,7 +150,7 @@ func (e *evaluation) elders(ctx context.Context, w *workloads.Workload) (groups 
 	return groups, nil
 }
 
-func seniority(a, b *plimsoll.ScalingRole) int {
+func byAge(a, b *plimsoll.ScalingRole) int {
 	age := func(role *plimsoll.ScalingRole) int64 {
 		switch {
 		case role.Spec.Workloads.Counts == nil:
@@ -167,11 +165,11 @@ func seniority(a, b *plimsoll.ScalingRole) int {
 
 // agreeOnName makes a name mean one field among all the roles of an object. Roles compose by name,
 // so otherwise a role could give a field a Scaler that the other roles' bounds never meet.
-func agreeOnName(g *workloads.Group, elders []*workloads.Group) {
-	if i := slices.IndexFunc(elders, func(elder *workloads.Group) bool { return elder.Field() == g.Field() }); i >= 0 {
-		g.Name, g.Nameless = elders[i].Name, elders[i].Nameless
-	} else if slices.ContainsFunc(elders, g.Same) {
-		unname(g)
+func agreeOnName(g *workloads.Group, older []*workloads.Group) {
+	if i := slices.IndexFunc(older, func(other *workloads.Group) bool { return other.Field() == g.Field() }); i >= 0 {
+		g.Name, g.Nameless = older[i].Name, older[i].Nameless
+	} else if slices.ContainsFunc(older, g.Same) {
+		nameByPath(g)
 	}
 }
 

@@ -6,10 +6,8 @@ import (
 	"errors"
 	"fmt"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	"github.com/plimsoll-io/plimsoll/internal/model/expression"
-	"github.com/plimsoll-io/plimsoll/internal/model/records"
+	"github.com/plimsoll-io/plimsoll/internal/model/ledger"
 	"github.com/plimsoll-io/plimsoll/internal/model/text"
 	"github.com/plimsoll-io/plimsoll/internal/model/workloads"
 	plimsoll "github.com/plimsoll-io/plimsoll/pkg/apis/plimsoll/v1alpha1"
@@ -46,33 +44,16 @@ func (e *evaluation) run(ctx context.Context) error {
 	role.Ranks, role.index = map[string]int{}, map[string]int{}
 
 	// The ledger comes first, so that workloads read live are never older than it.
-	ledger, err := e.Source.Ledger(ctx, role.Object)
+	stored, err := e.Source.Ledger(ctx, role.Object.Namespace, role.Name)
 	if err != nil {
 		return err
 	}
-	role.takeLedger(ledger)
-	candidates, err := e.Source.Workloads(ctx, role.Object)
-	if err == nil && spec.Workloads.Counts != nil {
-		if err = CheckPath(spec.Workloads.Counts, nil); err == nil {
-			e.counts, _ = workloads.ParseCounts(spec.Workloads.Counts)
-		}
+	role.Ledger = ledger.Open(stored, role.Object, role, e.Now)
+	if err := role.Ledger.Unreadable(); err != nil {
+		e.doubtSum("ledger", "", err)
 	}
-	if IsUnavailable(err) {
-		role.Unavailable, candidates = err, nil
-	} else if err != nil {
+	if err := e.addGroups(ctx); err != nil {
 		return err
-	}
-	for _, w := range candidates {
-		if e.Superseded != nil && e.Superseded(role.Object) {
-			return ErrSuperseded
-		} else if ctx.Err() != nil {
-			return ctx.Err()
-		}
-		if e.counts == nil {
-			e.addGroup(ctx, workloads.Whole(w))
-		} else if err := e.addCounts(ctx, w); err != nil {
-			return err
-		}
 	}
 
 	sum := spec.Bounds
@@ -97,28 +78,30 @@ func (e *evaluation) run(ctx context.Context) error {
 	return e.failed
 }
 
-// takeLedger gives a role its ledger. One that an earlier role of the same name left behind, or
-// that was made before the role was generated, passes on only the writes that are in flight.
-func (r *Role) takeLedger(stored *records.Ledger) {
-	if r.Ledger = stored; stored != nil && metav1.IsControlledBy(stored, r.Object) {
-		return
+func (e *evaluation) addGroups(ctx context.Context) error {
+	object := e.role.Object
+	candidates, err := e.Source.Workloads(ctx, object)
+	if counts := object.Spec.Workloads.Counts; err == nil && counts != nil {
+		err = CheckPath(counts, nil)
+		e.counts, _ = workloads.ParseCounts(counts)
 	}
-	owner := OwnerReference(r.Object)
-	if owner.Controller = new(true); r.Object.UID == "" && len(r.Object.OwnerReferences) > 0 {
-		// The role is yet to be generated, so its template stands in.
-		owner = r.Object.OwnerReferences[0]
+	if IsUnavailable(err) {
+		e.role.Unavailable = err
+		return nil
 	}
-	r.Ledger = &records.Ledger{ObjectMeta: metav1.ObjectMeta{
-		Namespace: r.Object.Namespace, Name: r.Object.Name, OwnerReferences: []metav1.OwnerReference{owner},
-	}}
-	if r.LeftBehind = stored; stored != nil {
-		r.Ledger.ResourceVersion, r.Ledger.Direct = stored.ResourceVersion, stored.Direct
+	for i := 0; err == nil && i < len(candidates); i++ {
+		switch {
+		case e.Superseded != nil && e.Superseded(object):
+			err = ErrSuperseded
+		case ctx.Err() != nil:
+			err = ctx.Err()
+		case e.counts != nil:
+			err = e.addCounts(ctx, candidates[i])
+		default:
+			e.addGroup(ctx, workloads.Whole(candidates[i]))
+		}
 	}
-}
-
-// OwnerReference makes a record go when a role does.
-func OwnerReference(role *plimsoll.ScalingRole) metav1.OwnerReference {
-	return metav1.OwnerReference{APIVersion: plimsoll.GroupVersion.String(), Kind: "ScalingRole", Name: role.Name, UID: role.UID}
+	return err
 }
 
 func (e *evaluation) addGroup(ctx context.Context, g *workloads.Group) {
@@ -213,15 +196,11 @@ func (e *evaluation) bounds(
 }
 
 func (e *evaluation) unknown(field, group string, err error) constraints.Bound {
-	where := field
-	if group != "" {
-		where += ", for " + group
-	}
-	problem := text.Truncate(text.Line(where+": "+err.Error()), 600)
+	problem := Problem{Field: field, Group: group, Err: err}
 	if len(e.role.Problems) < maxProblems {
 		e.role.Problems = append(e.role.Problems, problem)
 	}
-	return constraints.Bound{Unknown: problem, Source: field}
+	return constraints.Bound{Unknown: problem.String(), Source: field}
 }
 
 func (e *evaluation) stop(vars expression.Variables) {
@@ -231,11 +210,11 @@ func (e *evaluation) stop(vars expression.Variables) {
 		if err != nil {
 			role.StopUnknown = e.unknown("spec.stoppedWhen", "", err).Unknown
 		} else if stopped {
-			role.Stop = records.StopByOperator
+			role.Stop = ledger.StopByOperator
 		}
 	}
 	if spec.Stopped {
-		role.Stop = records.StopBySpec
+		role.Stop = ledger.StopBySpec
 	}
 	role.Stopped = role.Stop != ""
 }
@@ -244,9 +223,7 @@ func (e *evaluation) emergency() {
 	role := e.role
 	if declared := role.Object.Spec.Emergency; declared != nil {
 		role.EmergencyFloor = declared.Replicas
-	} else if past := role.Ledger.Emergency; past != nil {
-		if floor := past.Floor(e.Now, e.RecoveryPeriod); floor > role.Floor() {
-			role.EmergencyFloor = floor
-		}
+	} else if floor, _ := role.Ledger.FadingFloor(e.RecoveryPeriod); floor > role.Floor() {
+		role.EmergencyFloor = floor
 	}
 }

@@ -25,6 +25,11 @@ type Write struct {
 // Object is the latest form that the write has of the object.
 func (w Write) Object() *workloads.Workload { return cmp.Or(w.After, w.Before) }
 
+// Forms lists the forms that the write has of the object.
+func (w Write) Forms() []*workloads.Workload {
+	return slices.DeleteFunc([]*workloads.Workload{w.Before, w.After}, func(w *workloads.Workload) bool { return w == nil })
+}
+
 // Concerns reports whether the write may change a count of some roles, a confirmation, or which
 // groups they have. It evaluates no expression.
 func (w Write) Concerns(roles []*plimsoll.ScalingRole) bool {
@@ -85,7 +90,7 @@ func (r *Resolver) Propose(ctx context.Context, w Write) (p *Proposal, err error
 	p = &Proposal{Write: w, Proposed: &View{}, running: &View{}, resolver: r}
 	stored := &overlay{Source: r.Source, write: w, shown: w.Before}
 	before := r.on(stored)
-	if p.Stored, err = before.ViewOf(ctx, slices.DeleteFunc([]*workloads.Workload{w.Before}, isNil)...); err != nil {
+	if p.Stored, err = before.ViewOf(ctx, Write{Before: w.Before}.Forms()...); err != nil {
 		return nil, err
 	}
 	if w.After != nil {
@@ -112,8 +117,6 @@ func (r *Resolver) Propose(ctx context.Context, w Write) (p *Proposal, err error
 
 // Role returns one of the roles that the write concerns, as it is stored, or nil.
 func (p *Proposal) Role(name string) *Role { return cmp.Or(p.Stored.Role(name), p.running.Role(name)) }
-
-func isNil(w *workloads.Workload) bool { return w == nil }
 
 // on returns a Resolver like r that has evaluated nothing yet.
 func (r *Resolver) on(source Source) *Resolver {
@@ -185,7 +188,8 @@ func (o *overlay) Workloads(ctx context.Context, role *plimsoll.ScalingRole) ([]
 	if before := o.write.Before; before != nil && selection.Matches(before) {
 		expected = before.ResourceVersion
 	}
-	if o.outdated = o.outdated || is != expected; o.shown != nil && selection.Matches(o.shown) {
+	o.outdated = o.outdated || is != expected
+	if o.shown != nil && selection.Matches(o.shown) {
 		found = slices.Insert(found, i, o.shown)
 	}
 	return found, nil

@@ -2,7 +2,6 @@ package bounds
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -77,11 +76,9 @@ func (p *Proposal) withOwners(roles []string) (forms []*workloads.Workload) {
 func (p *Proposal) ownerIsGoing(ctx context.Context, w *workloads.Workload) (bool, error) {
 	err := checkOwner([]*workloads.Workload{w})
 	if err == nil {
-		var owner map[string]any
-		if owner, err = p.resolver.Source.Owner(ctx, w); err == nil {
-			return (&unstructured.Unstructured{Object: owner}).GetDeletionTimestamp() != nil, nil
-		} else if errors.As(err, &ownerGoneError{}) {
-			return true, nil
+		var owner *unstructured.Unstructured
+		if owner, err = p.resolver.ownerOf(ctx, w); err == nil {
+			return owner == nil || owner.GetDeletionTimestamp() != nil, nil
 		} else if !IsUnavailable(err) {
 			return false, err
 		}

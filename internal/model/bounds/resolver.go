@@ -13,16 +13,17 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/utils/clock"
 
 	"github.com/plimsoll-io/plimsoll/internal/model/expression"
+	"github.com/plimsoll-io/plimsoll/internal/model/ledger"
 	"github.com/plimsoll-io/plimsoll/internal/model/planner"
-	"github.com/plimsoll-io/plimsoll/internal/model/records"
 	"github.com/plimsoll-io/plimsoll/internal/model/workloads"
 	plimsoll "github.com/plimsoll-io/plimsoll/pkg/apis/plimsoll/v1alpha1"
 )
 
-// Source supplies objects. What does not exist is nil, not an error.
+// Source supplies objects. What does not exist is nil, and what is not known is an error.
 type Source interface {
 	Role(ctx context.Context, namespace, name string) (*plimsoll.ScalingRole, error)
 	// RolesSelecting goes by name and selector, and leaves match to the caller.
@@ -30,13 +31,13 @@ type Source interface {
 	Workload(ctx context.Context, key workloads.Key) (*workloads.Workload, error)
 	// Workloads is the inverse of RolesSelecting, ordered by name.
 	Workloads(ctx context.Context, role *plimsoll.ScalingRole) ([]*workloads.Workload, error)
-	// Owner returns the controller owner of a workload that has one.
-	Owner(ctx context.Context, w *workloads.Workload) (map[string]any, error)
-	Ledger(ctx context.Context, role *plimsoll.ScalingRole) (*records.Ledger, error)
+	// Owner returns the object with the name of a workload's controller owner, which it must have.
+	Owner(ctx context.Context, w *workloads.Workload) (*unstructured.Unstructured, error)
+	Ledger(ctx context.Context, namespace, role string) (*ledger.Ledger, error)
 	SingleNode(ctx context.Context) (bool, error)
-	// Recent returns a workload as it was a moment ago, with no call.
-	Recent(key workloads.Key) *workloads.Workload
-	// RolesRunning lists the roles with a count that a workload is thought to run.
+	// Recent is Workload where the version of a moment ago will do.
+	Recent(ctx context.Context, key workloads.Key) (*workloads.Workload, error)
+	// RolesRunning lists the roles that may have a count which a workload runs.
 	RolesRunning(ctx context.Context, w *workloads.Workload) ([]*plimsoll.ScalingRole, error)
 	// Pods lists what a workload's selector matches. It may be called from several goroutines.
 	Pods(ctx context.Context, w *workloads.Workload) ([]corev1.Pod, error)
@@ -61,6 +62,8 @@ var ErrSuperseded = errors.New("a role has changed")
 // for one request or one reconcile, in one namespace.
 type Resolver struct {
 	Source Source
+	// Live is set if the Source reads nothing from a cache.
+	Live bool
 	// Now is from before anything is read, so that no wait is taken to be over too soon.
 	Now time.Time
 	// Clock is set if reading takes time.
@@ -100,7 +103,7 @@ func (r *Resolver) Role(ctx context.Context, object *plimsoll.ScalingRole) (*Rol
 
 // ViewOf evaluates every role that has a group in one of some objects.
 func (r *Resolver) ViewOf(ctx context.Context, ws ...*workloads.Workload) (*View, error) {
-	view := &View{ScalersOff: r.ScalersOff, Now: r.Now}
+	view := &View{Live: r.Live, ScalersOff: r.ScalersOff, Now: r.Now}
 	if !r.Terminating {
 		view.MaxReplicas = r.MaxReplicas
 	}
@@ -179,20 +182,20 @@ func (r *Resolver) NextChange(view *View) (next time.Duration) {
 		if !role.AuditUntil.IsZero() {
 			next = Sooner(next, role.AuditUntil.Sub(r.Now))
 		}
-		for _, d := range role.Ledger.Direct {
-			next = Sooner(next, d.Until.Sub(r.Now))
-		}
-		if past := role.Ledger.Emergency; past != nil && past.Ended != nil && role.EmergencyFloor > 0 {
-			next = Sooner(next, r.RecoveryPeriod-r.Now.Sub(past.Ended.Time)%r.RecoveryPeriod)
+		next = Sooner(next, role.Ledger.Expiries()...)
+		if _, falls := role.Ledger.FadingFloor(r.RecoveryPeriod); role.EmergencyFloor > 0 {
+			next = Sooner(next, falls)
 		}
 	}
 	return next
 }
 
-// Sooner is the shorter of two waits, where 0 means never.
-func Sooner(a, b time.Duration) time.Duration {
-	if a <= 0 || b > 0 && b < a {
-		return max(b, 0)
+// Sooner is the shortest of some waits, where 0 means never.
+func Sooner(wait time.Duration, others ...time.Duration) time.Duration {
+	for _, other := range others {
+		if wait <= 0 || other > 0 && other < wait {
+			wait = other
+		}
 	}
-	return a
+	return max(wait, 0)
 }

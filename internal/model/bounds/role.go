@@ -5,7 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/plimsoll-io/plimsoll/internal/model/records"
+	"github.com/plimsoll-io/plimsoll/internal/model/ledger"
+	"github.com/plimsoll-io/plimsoll/internal/model/text"
 	"github.com/plimsoll-io/plimsoll/internal/model/workloads"
 	plimsoll "github.com/plimsoll-io/plimsoll/pkg/apis/plimsoll/v1alpha1"
 	"github.com/plimsoll-io/plimsoll/pkg/constraints"
@@ -18,21 +19,18 @@ type Role struct {
 	// Members runs parallel to Groups, and says where each is read and written.
 	Members []*workloads.Group
 	// Ranks gives each group the index of the first rule that matches it, or else one past the last.
-	Ranks map[string]int
-	// Ledger is never nil. It has no resourceVersion if it is not stored yet.
-	Ledger *records.Ledger
-	// LeftBehind is the stored ledger, if that was not this role's own.
-	LeftBehind *records.Ledger
+	Ranks  map[string]int
+	Ledger *ledger.Book
 	// Now is the time as of which the role was evaluated.
 	Now time.Time
 	// Stop says who stopped the role, if anybody.
-	Stop records.Stop
+	Stop ledger.Stop
 	// AuditUntil is the end of a break-glass period that is running.
 	AuditUntil time.Time
 	// AuditIgnored says why a break-glass annotation has no effect.
 	AuditIgnored string
-	// Problems says which expressions gave no result, each with its field and the cause.
-	Problems []string
+	// Problems says which expressions gave no result.
+	Problems []Problem
 	// Unavailable says why the workloads' kind cannot be read.
 	Unavailable error
 
@@ -43,6 +41,30 @@ type Role struct {
 	readPods func(context.Context) error
 }
 
+// Problem is a field of a role that gave no result.
+type Problem struct {
+	// Group is set if the field is about one group.
+	Field, Group string
+	Err          error
+}
+
+// Cause says what went wrong, and for which group.
+func (p Problem) Cause() string {
+	cause := p.Err.Error()
+	if p.Group != "" {
+		cause = "for " + p.Group + ": " + cause
+	}
+	return text.Truncate(text.Line(cause), 560)
+}
+
+// String gives the field and the cause.
+func (p Problem) String() string {
+	if p.Group != "" {
+		return p.Field + ", " + p.Cause()
+	}
+	return p.Field + ": " + p.Cause()
+}
+
 // Group returns the group of a name, or nil.
 func (r *Role) Group(name string) *workloads.Group {
 	if i, ok := r.index[name]; ok {
@@ -50,6 +72,9 @@ func (r *Role) Group(name string) *workloads.Group {
 	}
 	return nil
 }
+
+// AllGroups implements ledger.Groups.
+func (r *Role) AllGroups() []*workloads.Group { return r.Members }
 
 // InDoubt reports whether it is unknown if a group is in the role, because its match failed.
 func (r *Role) InDoubt(name string) bool {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 
@@ -135,6 +136,8 @@ func (s *Scaler) Counts() (desired, observed int32) {
 type Ask struct {
 	Replicas   int32
 	Autoscaler bool
+	// Confirming is as in constraints.Request. It is for a Scaler of one group.
+	Confirming bool
 	// Moved says how far the same request has moved each group already, before it had to look again.
 	Moved map[string]int32
 }
@@ -160,7 +163,7 @@ func (s *Scaler) Plan(state constraints.State, ask Ask) planner.Plan {
 		})
 	}
 	g := s.Groups[0]
-	plan := planner.Plan{Decision: state.Answer(constraints.Request{Group: g.Name, Replicas: ask.Replicas, Autoscaler: ask.Autoscaler})}
+	plan := planner.Plan{Decision: state.Answer(constraints.Request{Group: g.Name, Replicas: ask.Replicas, Autoscaler: ask.Autoscaler, Confirming: ask.Confirming})}
 	if plan.Granted != g.Replicas {
 		plan.Steps = []planner.Step{{Group: g.Name, Replicas: plan.Granted}}
 	}
@@ -173,6 +176,15 @@ func (s *Scaler) Plan(state constraints.State, ask Ask) planner.Plan {
 // Denies reports whether a decision must be a 403 and not a clamp. A 200 that grants 0 to a
 // request for more would switch a scale-to-zero HPA off for good.
 func Denies(d constraints.Decision) bool { return d.Requested > 0 && d.Granted == 0 }
+
+// RefusalCause is the type of the cause in a 403 that carries a refusal. Its message is the refusal's reason.
+const RefusalCause metav1.CauseType = "ScaleRefused"
+
+// Refusal marks a 403 as the refusal of a count, so that a client can tell it from one by RBAC.
+func Refusal(details metav1.StatusDetails, d constraints.Decision) *metav1.StatusDetails {
+	details.Causes = []metav1.StatusCause{{Type: RefusalCause, Message: string(d.Cause.Reason)}}
+	return &details
+}
 
 // Selector is what the groups' pod selectors have in common. It is an error, and no
 // selector, if that is nothing or takes in the pods of a Forbidden group.

@@ -4,17 +4,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/utils/ptr"
 
 	"github.com/plimsoll-io/plimsoll/internal/model/expression"
-	"github.com/plimsoll-io/plimsoll/internal/model/records"
+	"github.com/plimsoll-io/plimsoll/internal/model/ledger"
 	"github.com/plimsoll-io/plimsoll/internal/model/text"
 	"github.com/plimsoll-io/plimsoll/internal/model/workloads"
 	plimsoll "github.com/plimsoll-io/plimsoll/pkg/apis/plimsoll/v1alpha1"
@@ -23,54 +21,25 @@ import (
 
 // This file gathers the input of step rules, confirmations and removals.
 
-// ErrPodsNotCached is the answer of a Source that reads only caches when it is asked for pods.
-var ErrPodsNotCached = errors.New("pods are not cached")
-
 // maxPodReads is how many groups' pods one request reads at a time.
 const maxPodReads = 8
 
-func stepRules(spec *plimsoll.StepRules) constraints.StepRules {
-	if spec == nil {
-		return constraints.StepRules{}
-	}
-	return constraints.StepRules{
-		Never: spec.Allow == plimsoll.AllowNever, OnlyConfirmed: spec.Allow == plimsoll.AllowConfirmed,
-		MaxStep: ptr.Deref(spec.MaxStep, 0), Interval: ptr.Deref(spec.Interval, metav1.Duration{}).Duration, WhenSettled: spec.WhenSettled,
-		KeepFloor: spec.KeepReady == plimsoll.KeepReadyFloor, KeepMajority: spec.KeepReady == plimsoll.KeepReadyMajority,
-		LeaveWhen: spec.LeaveWhen != "",
-	}
-}
-
-// HasStepRules reports whether the role says how its counts may move.
-func (r *Role) HasStepRules() bool {
-	return r.Down != constraints.StepRules{} || r.Up != constraints.StepRules{}
-}
-
-// HasInterval reports whether it matters when the role's counts last moved.
-func (r *Role) HasInterval() bool { return r.Down.Interval > 0 || r.Up.Interval > 0 }
+func (r *Role) reads(input constraints.Input) bool { return r.Down.Reads(input) || r.Up.Reads(input) }
 
 func (e *evaluation) steps() {
 	role, spec := e.role, &e.role.Object.Spec
-	role.Down, role.Up, role.ConfirmRemoval = stepRules(spec.ScaleDown), stepRules(spec.ScaleUp), spec.Removal == plimsoll.RemovalConfirmed
-	if role.HasInterval() {
-		role.Down.Last, role.Up.Last = role.Ledger.LastDown.Time, role.Ledger.LastUp.Time
-		// A step that the ledger has yet to hear of counts from now. It may have been taken during the reads.
+	role.Down, role.Up, role.ConfirmRemoval = constraints.StepRulesOf(spec.ScaleDown), constraints.StepRulesOf(spec.ScaleUp), spec.Removal == plimsoll.RemovalConfirmed
+	if role.reads(constraints.InputLastStep) {
+		// A step may have been taken during the reads.
 		now := role.Now
 		if e.Clock != nil {
 			now = e.Clock.Now()
 		}
-		for name, seen := range role.Ledger.Counts {
-			// An entry that is gone has taken a step to 0. A workload that is gone has been removed.
-			if g := role.Group(name); g != nil && g.Replicas < seen || g == nil && seen > 0 && e.counts != nil {
-				role.Down.Last = now
-			} else if g != nil && g.Replicas > seen {
-				role.Up.Last = now
-			}
-		}
+		role.Down.Last, role.Up.Last = role.Ledger.LastSteps(now)
 	}
 	for i, g := range role.Members {
 		role.Groups[i].Confirmed = e.confirmation(g)
-		if role.Down.WhenSettled || role.Up.WhenSettled {
+		if role.reads(constraints.InputRollout) {
 			role.Groups[i].Updating, role.Groups[i].Unready = g.Unsettled()
 			if e.proposes(g.Runner) && e.proposal.Before != nil && !g.Runner.SameTemplate(e.proposal.Before) {
 				role.Groups[i].Updating = "this write also changes the pod template of " + g.Name
@@ -78,14 +47,6 @@ func (e *evaluation) steps() {
 		}
 	}
 	role.readPods = e.readPods
-}
-
-// IsSpent reports whether the change that a group's annotation confirms has been made already.
-func (r *Role) IsSpent(g *workloads.Group) bool {
-	c := g.Confirmation()
-	return c != nil && slices.ContainsFunc(r.Ledger.Spent, func(s records.Spent) bool {
-		return s.Group == g.Name && s.Value == c.String() && (s.Unless == "" || s.Unless != g.Holder.UID)
-	})
 }
 
 // proposes reports whether an object is that of the write which is being judged.
@@ -98,7 +59,7 @@ func (e *evaluation) proposes(w *workloads.Workload) bool {
 func (e *evaluation) confirmation(g *workloads.Group) *constraints.Confirmation {
 	if p := e.proposal; e.proposes(g.Holder) && p.Before != nil && !ptr.Equal(g.ConfirmationIn(p.After), g.ConfirmationIn(p.Before)) {
 		return g.ConfirmationIn(p.After)
-	} else if e.role.IsSpent(g) {
+	} else if e.role.Ledger.IsSpent(g) {
 		return nil
 	}
 	return g.Confirmation()
@@ -118,7 +79,7 @@ func (e *evaluation) readPods(ctx context.Context) error {
 	}
 	_ = reads.Wait()
 	for i, g := range role.Members {
-		if errors.Is(errs[i], ErrPodsNotCached) {
+		if errors.Is(errs[i], ledger.ErrStale) {
 			return errs[i]
 		} else if errs[i] != nil {
 			role.Groups[i].Pods = &constraints.Pods{Unknown: text.Truncate(text.Line(errs[i].Error()), 400)}
@@ -178,7 +139,7 @@ func WithPods[T any](ctx context.Context, view *View, decide func() (answer T, n
 		return answer, nil
 	}
 	for _, role := range view.Roles {
-		if down := role.Down; down.WhenSettled || down.KeepFloor || down.KeepMajority || down.LeaveWhen {
+		if role.Down.Reads(constraints.InputPods | constraints.InputOwnPods) {
 			if err := role.readPods(ctx); err != nil {
 				return answer, err
 			}

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/plimsoll-io/plimsoll/internal/model/expression"
 	"github.com/plimsoll-io/plimsoll/internal/model/workloads"
@@ -20,13 +21,7 @@ func (e *evaluation) scope(scope expression.Scope) expression.Scope {
 
 // ofGroup gives the variables of an expression about one group.
 func (e *evaluation) ofGroup(ctx context.Context, g *workloads.Group) expression.Variables {
-	vars := e.variables(ctx, g.Holder)
-	vars.Key = func() (string, error) { return g.Key(), nil }
-	vars.Entry = func() (map[string]any, error) {
-		object, err := vars.Workload()
-		return g.Entry.In(object), err
-	}
-	return vars
+	return e.variables(ctx, g.Holder).Of(g)
 }
 
 // variables gives expressions the owner that some objects share, and the object itself if there is one.
@@ -57,11 +52,26 @@ func (e *evaluation) variables(ctx context.Context, holders ...*workloads.Worklo
 			if err = cmp.Or(err, checkOwner(owned)); err != nil {
 				return nil, err
 			}
-			owner, err := e.Source.Owner(ctx, owned[0])
-			return owner, note(err)
+			owner, err := e.ownerOf(ctx, owned[0])
+			if err != nil {
+				return nil, note(err)
+			} else if ref := owned[0].Owner(); owner == nil {
+				return nil, fmt.Errorf("%s %s, the owner of %s, was not found", ref.Kind, ref.Name, owned[0].Name)
+			}
+			return owner.Object, nil
 		}
 	}
 	return vars
+}
+
+// ownerOf returns the controller owner of a workload that has one, or nil if that is gone.
+func (r *Resolver) ownerOf(ctx context.Context, w *workloads.Workload) (*unstructured.Unstructured, error) {
+	owner, err := r.Source.Owner(ctx, w)
+	// A manifest that was never applied has no UID to compare, nor has an owner that a role names.
+	if uid := w.Owner().UID; owner == nil || owner.GetUID() != "" && uid != "" && owner.GetUID() != uid {
+		return nil, err
+	}
+	return owner, nil
 }
 
 // holders lists the objects of the role's groups, each in the form that expressions see.

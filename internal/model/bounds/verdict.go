@@ -8,7 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/plimsoll-io/plimsoll/internal/model/records"
+	"github.com/plimsoll-io/plimsoll/internal/model/ledger"
 	"github.com/plimsoll-io/plimsoll/internal/model/text"
 	"github.com/plimsoll-io/plimsoll/internal/model/workloads"
 	plimsoll "github.com/plimsoll-io/plimsoll/pkg/apis/plimsoll/v1alpha1"
@@ -54,17 +54,14 @@ func (v Verdict) Message() string {
 	if cause.Reason != constraints.ReasonRemoval && v.Granted != v.Group.Replicas {
 		message += fmt.Sprintf(" A count of %d would pass now.", v.Granted)
 	}
-	switch cause.Reason {
-	case constraints.ReasonRemoval, constraints.ReasonUnconfirmed, constraints.ReasonMaxStep, constraints.ReasonInterval, constraints.ReasonUnsettled:
-		annotate := fmt.Sprintf("kubectl annotate --overwrite -n %s %s/%s %s", holder.Namespace, holder.Kind.GVR().GroupResource(), holder.Name, plimsoll.ConfirmScaleAnnotation)
-		if v.spent {
-			return fmt.Sprintf("%s The confirmation that is there has been used. If you mean it again: %s- && %[2]s=%s", message, annotate, v.confirmation)
-		} else if v.confirmation != "" {
-			return fmt.Sprintf("%s If you mean it: %s=%s", message, annotate, v.confirmation)
-		}
-	case constraints.ReasonClusterLimit:
+	annotate := fmt.Sprintf("kubectl annotate --overwrite -n %s %s/%s %s", holder.Namespace, holder.Kind.GVR().GroupResource(), holder.Name, plimsoll.ConfirmScaleAnnotation)
+	switch {
+	case cause.Lifted && v.spent:
+		return fmt.Sprintf("%s The confirmation that is there has been used. If you mean it again: %s- && %[2]s=%s", message, annotate, v.confirmation)
+	case cause.Lifted && v.confirmation != "":
+		return fmt.Sprintf("%s If you mean it: %s=%s", message, annotate, v.confirmation)
+	case cause.Reason == constraints.ReasonClusterLimit:
 		return message
-	default:
 	}
 	return fmt.Sprintf("%s To suspend the role's rules: kubectl plimsoll break-glass -n %s %s --for 1h", message, holder.Namespace, cause.Role)
 }
@@ -112,7 +109,7 @@ func (p *Proposal) offerConfirmation(v *Verdict) {
 				to = min(max(to, min(v.Floor, c.Group.Replicas)), max(v.Limit, c.Group.Replicas))
 			}
 			role, given := p.Stored.Role(c.Roles[0]), c.Group.Confirmation()
-			v.spent = v.spent || role.IsSpent(c.Group) && *given == constraints.Confirmation{From: c.Group.Replicas, To: to}
+			v.spent = v.spent || role.Ledger.IsSpent(c.Group) && *given == constraints.Confirmation{From: c.Group.Replicas, To: to}
 		}
 		if value := c.Group.Confirming(to); to != c.Group.Replicas && !c.New && !slices.Contains(values, value) {
 			values = append(values, value)
@@ -161,7 +158,7 @@ func (p *Proposal) stateFor(c *Change) constraints.State {
 			g.Replicas = other.Replicas
 		}
 		// An operator's stop leaves the declared count as it is, to come back to. So it stays bounded.
-		role.Stopped = role.Stopped && (c.Group.Entry == nil || evaluated.Stop == records.StopBySpec)
+		role.Stopped = role.Stopped && (c.Group.Entry == nil || evaluated.Stop == ledger.StopBySpec)
 	}
 	return state
 }

@@ -10,7 +10,9 @@ import (
 
 // View is some groups' roles, evaluated.
 type View struct {
-	Roles       []*Role
+	Roles []*Role
+	// Live is set if nothing in it came from a cache.
+	Live        bool
 	MaxReplicas int32
 	ScalersOff  bool
 	Now         time.Time

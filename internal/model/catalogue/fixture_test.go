@@ -202,7 +202,6 @@ func (w world) snapshot(t *testing.T) *snapshot.Snapshot {
 			s.Inventory.PutRole(role)
 		}
 	}
-	must(t, s.IndexCounts(t.Context()))
 	return s
 }
 

@@ -1,6 +1,7 @@
 package expression
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -66,7 +67,7 @@ func compile(key programKey) *program {
 	tree, issues := env.Parse(key.source)
 	if issues.Err() == nil {
 		if err := checkCompileCost(tree.NativeRep().Expr()); err != nil {
-			return &program{err: fmt.Errorf("does not compile: %w", err)}
+			return &program{err: fmt.Errorf("%w: %w", ErrCompile, err)}
 		}
 		tree, issues = env.Check(tree)
 	}
@@ -75,7 +76,7 @@ func compile(key programKey) *program {
 		for _, issue := range issues.Errors()[:min(len(issues.Errors()), 3)] {
 			problems = append(problems, fmt.Sprintf("%d:%d: %s", issue.Location.Line(), issue.Location.Column()+1, issue.Message))
 		}
-		return &program{err: fmt.Errorf("does not compile: %s", strings.Join(problems, "; "))}
+		return &program{err: fmt.Errorf("%w: %s", ErrCompile, strings.Join(problems, "; "))}
 	}
 	if got := tree.OutputType(); !got.IsExactType(key.result) && !got.IsExactType(cel.DynType) {
 		return &program{err: fmt.Errorf("gives a value of type %s, not %s", got, key.result)}
@@ -126,3 +127,6 @@ var runtimeEnvironment = sync.OnceValue(func() *cel.Env {
 	utilruntime.Must(err)
 	return env
 })
+
+// ErrCompile is in the error of an expression that does not compile.
+var ErrCompile = errors.New("does not compile")

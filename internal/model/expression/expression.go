@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"strings"
 
 	"github.com/google/cel-go/cel"
 	"github.com/google/cel-go/common/types"
@@ -49,6 +50,16 @@ type Variables struct {
 	Remember *workloads.Workload
 }
 
+// Of adds the key and the entry of a group, whose holder is Workload.
+func (v Variables) Of(g *workloads.Group) Variables {
+	v.Key = func() (string, error) { return g.Key(), nil }
+	v.Entry = func() (map[string]any, error) {
+		object, err := v.Workload()
+		return g.Entry.In(object), err
+	}
+	return v
+}
+
 // Count evaluates an expression that gives a replica count.
 func Count(source string, scope Scope, vars Variables) (int32, error) {
 	value, err := evaluate(programKey{source, scope, cel.IntType}, vars)
@@ -71,9 +82,13 @@ func Bool(source string, scope Scope, vars Variables) (bool, error) {
 	return value == types.True, err
 }
 
-// String evaluates an expression that gives a name.
-func String(source string, scope Scope, vars Variables) (string, error) {
-	value, err := evaluate(programKey{source, scope, cel.StringType}, vars)
+// GroupName gives the name that a role with counts has for one of them.
+func GroupName(spec *plimsoll.ScalingRoleSpec, g *workloads.Group, vars Variables) (string, error) {
+	source := spec.Workloads.Counts.Name
+	if source == "" {
+		return strings.TrimSuffix(g.Holder.Name+"-"+g.Key(), "-"), nil
+	}
+	value, err := evaluate(programKey{source, OfGroup | WithCounts, cel.StringType}, vars)
 	return textOf(value), err
 }
 

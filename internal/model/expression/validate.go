@@ -7,7 +7,7 @@ import (
 	"github.com/google/cel-go/cel"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
-	"github.com/plimsoll-io/plimsoll/internal/model/inventory"
+	"github.com/plimsoll-io/plimsoll/internal/model/workloads"
 	plimsoll "github.com/plimsoll-io/plimsoll/pkg/apis/plimsoll/v1alpha1"
 )
 
@@ -23,7 +23,7 @@ func ValidateRole(role *plimsoll.ScalingRole) field.ErrorList {
 // ValidateTemplate is ValidateRole for a template.
 func ValidateTemplate(template *plimsoll.ScalingRoleTemplate) field.ErrorList {
 	path := field.NewPath("spec")
-	errs := inventory.ValidateSelector(template.Spec.NamespaceSelector, path.Child("namespaceSelector"))
+	errs := workloads.ValidateSelector(template.Spec.NamespaceSelector, path.Child("namespaceSelector"))
 	return append(errs, validateSpec(&template.Spec.Role, path.Child("role"))...)
 }
 
@@ -67,16 +67,21 @@ func NewBudget(spec *plimsoll.ScalingRoleSpec) *Budget {
 	return &Budget{}
 }
 
-func validateSpec(spec *plimsoll.ScalingRoleSpec, path *field.Path) field.ErrorList {
-	errs := inventory.Validate(spec.Workloads, path.Child("workloads"))
-	// Running each expression once, with no objects, finds those that are too costly whatever
-	// they will read.
+// NoVariables gives a role's budget, and variables that all fail.
+func NoVariables(spec *plimsoll.ScalingRoleSpec) Variables {
 	absent := errors.New("absent")
 	object := func() (map[string]any, error) { return nil, absent }
-	vars := Variables{
+	return Variables{
 		Owner: object, Workload: object, Pod: object, Entry: object, Budget: NewBudget(spec),
 		Key: func() (string, error) { return "", absent }, SingleNode: func() (bool, error) { return false, absent },
 	}
+}
+
+func validateSpec(spec *plimsoll.ScalingRoleSpec, path *field.Path) field.ErrorList {
+	errs := workloads.Validate(spec.Workloads, path.Child("workloads"))
+	// Running each expression once, with no objects, finds those that are too costly whatever
+	// they will read.
+	vars := NoVariables(spec)
 	if err := vars.Budget.check(); err != nil {
 		return append(errs, field.Forbidden(path, err.Error()))
 	}

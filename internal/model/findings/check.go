@@ -9,7 +9,6 @@ import (
 
 	"github.com/plimsoll-io/plimsoll/internal/model/bounds"
 	"github.com/plimsoll-io/plimsoll/internal/model/inventory"
-	"github.com/plimsoll-io/plimsoll/internal/model/records"
 	"github.com/plimsoll-io/plimsoll/internal/model/text"
 	"github.com/plimsoll-io/plimsoll/internal/model/workloads"
 	autoscaling "github.com/plimsoll-io/plimsoll/pkg/apis/autoscaling/v1alpha1"
@@ -34,19 +33,13 @@ type Checker struct {
 	Resolver  *bounds.Resolver
 	Inventory *inventory.Inventory
 	Index     *Index
-	// Record says who has a Scaler's name now. It gives nil if nobody does.
-	Record func(ctx context.Context, namespace, name string) (*records.ScalerRecord, error)
 	// Templates lists the templates that may make roles in a namespace. It is nil if they are not known.
-	Templates func(ctx context.Context, namespace string) []*plimsoll.ScalingRoleTemplate
+	Templates func(namespace string) []*plimsoll.ScalingRoleTemplate
 }
 
 // Scaler returns the Scaler of a name, or nil.
 func (c Checker) Scaler(ctx context.Context, namespace, name string) (*bounds.Scaler, error) {
-	record, err := c.Record(ctx, namespace, name)
-	if err != nil {
-		return nil, err
-	}
-	return c.Resolver.Provided(ctx, namespace, name, c.Inventory.Holding(namespace, name), record)
+	return c.Resolver.Provided(ctx, namespace, name, c.Inventory.Holding(namespace, name), c.Inventory.Record(namespace, name))
 }
 
 // routes lists the Scalers through which a group is scaled, and the autoscalers that reach

@@ -2,7 +2,6 @@ package findings_test
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"strings"
 	"testing"
@@ -74,7 +73,7 @@ func (sc scene) build(t *testing.T) (checker findings.Checker, autoscalers []*fi
 		must(t, yaml.UnmarshalStrict(fmt.Appendf(nil, "{metadata: {name: t}, spec: {role: {%s}}}", sc.template), templates[0]))
 	}
 	checker = s.Checker()
-	checker.Templates = func(context.Context, string) []*plimsoll.ScalingRoleTemplate { return templates }
+	checker.Templates = func(string) []*plimsoll.ScalingRoleTemplate { return templates }
 	return checker, autoscalers
 }
 

@@ -63,9 +63,9 @@ func (c Checker) missing(ctx context.Context, a *Autoscaler) ([]Finding, error) 
 		fix = retarget(other)
 	case c.Resolver.ScalersOff:
 		fix = "Scalers are switched off: point it at the workload, as kubectl plimsoll adopt --revert does."
-	case slices.ContainsFunc(meant, func(w *workloads.Workload) bool { return c.awaitsRole(ctx, w) }):
+	case slices.ContainsFunc(meant, c.awaitsRole):
 		return nil, nil
-	case len(meant) == 0 && c.mayBeCovered(ctx, a.Namespace, name):
+	case len(meant) == 0 && c.mayBeCovered(a.Namespace, name):
 		problem = fmt.Sprintf("%s targets Scaler %q, and there is no workload of that name yet. It waits for its workload.", a, name)
 		fix = "If none is on its way, correct " + targetField + ".name."
 	case len(meant) == 0 && c.Templates == nil:
@@ -74,16 +74,16 @@ func (c Checker) missing(ctx context.Context, a *Autoscaler) ([]Finding, error) 
 	return notFound(a, problem, fix), nil
 }
 
-func (c Checker) templatesIn(ctx context.Context, namespace string) []*plimsoll.ScalingRoleTemplate {
+func (c Checker) templatesIn(namespace string) []*plimsoll.ScalingRoleTemplate {
 	if c.Templates == nil {
 		return nil
 	}
-	return c.Templates(ctx, namespace)
+	return c.Templates(namespace)
 }
 
 // awaitsRole reports whether a template is about to generate a role for a workload.
-func (c Checker) awaitsRole(ctx context.Context, w *workloads.Workload) bool {
-	return slices.ContainsFunc(c.templatesIn(ctx, w.Namespace), func(t *plimsoll.ScalingRoleTemplate) bool {
+func (c Checker) awaitsRole(w *workloads.Workload) bool {
+	return slices.ContainsFunc(c.templatesIn(w.Namespace), func(t *plimsoll.ScalingRoleTemplate) bool {
 		role, free := templates.InstanceOf(t, w).Find(c.Inventory)
 		return role == nil && free != "" && inventory.Select(t.Spec.Role.Workloads).Matches(w)
 	})
@@ -91,11 +91,11 @@ func (c Checker) awaitsRole(ctx context.Context, w *workloads.Workload) bool {
 
 // mayBeCovered reports whether a role or template could give a Scaler to a workload of some name.
 // Its labels are not known before it exists, so any selector could.
-func (c Checker) mayBeCovered(ctx context.Context, namespace, name string) bool {
+func (c Checker) mayBeCovered(namespace, name string) bool {
 	could := func(spec *plimsoll.ScalingRoleSpec) bool {
 		return (spec.Workloads.Name == "" || spec.Workloads.Name == name || spec.Workloads.Counts != nil) &&
 			(spec.Autoscaling == plimsoll.AutoscalingAllowed || len(spec.GroupRules) > 0)
 	}
 	return slices.ContainsFunc(c.Inventory.Roles(namespace), func(r *plimsoll.ScalingRole) bool { return could(&r.Spec) }) ||
-		slices.ContainsFunc(c.templatesIn(ctx, namespace), func(t *plimsoll.ScalingRoleTemplate) bool { return could(&t.Spec.Role) })
+		slices.ContainsFunc(c.templatesIn(namespace), func(t *plimsoll.ScalingRoleTemplate) bool { return could(&t.Spec.Role) })
 }

@@ -2,10 +2,12 @@ package findings
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 
 	"github.com/plimsoll-io/plimsoll/internal/model/bounds"
@@ -180,7 +182,9 @@ const SkipHPAPatch = `{"metadata": {"annotations": {"` + hpaOwnershipAnnotation 
 
 // BlockingHPA names the HPA that needs SkipHPAPatch, given the error of a write to an autoscaler, or gives "".
 func (a *Autoscaler) BlockingHPA(err error) string {
-	if err == nil || !a.Target.IsScaler() || !strings.Contains(err.Error(), "vscaledobject.kb.io") || !strings.Contains(err.Error(), ScalerRef("").group()) {
+	// RBAC and admission policies give details of what they forbid. KEDA's webhook gives none.
+	var status apierrors.APIStatus
+	if !a.Target.IsScaler() || !apierrors.IsForbidden(err) || !errors.As(err, &status) || status.Status().Details != nil {
 		return ""
 	}
 	return a.hpa

@@ -26,7 +26,7 @@ type Selection struct {
 func Select(spec plimsoll.Workloads) Selection {
 	s := Selection{Kind: workloads.KindOf(spec), Name: spec.Name, Selector: labels.Everything()}
 	if spec.Selector != nil {
-		s.Selector, s.Err = ParseSelector(spec.Selector)
+		s.Selector, s.Err = workloads.ParseSelector(spec.Selector)
 	}
 	if spec.Selector != nil && s.Err == nil {
 		for key, value := range spec.Selector.MatchLabels {
@@ -57,9 +57,9 @@ type term struct{ key, value string }
 const (
 	nameKey  = "#name"
 	ownerKey = "#owner"
-	// The terms of a role: the names of its counts and of what runs them, and its declared owner's kind.
-	groupKey = "#group"
-	runByKey = "#runBy"
+	// The terms of a role: that it has counts, the kind that runs them, and its declared owner's kind.
+	countsKey = "#counts"
+	runByKey  = "#runBy"
 )
 
 func termsOf(w *workloads.Workload) []term {
@@ -79,11 +79,8 @@ func lookupTerms(role *plimsoll.ScalingRole) (terms []term) {
 	if spec.Owner != nil {
 		terms = append(terms, term{ownerKey, spec.Owner.Kind})
 	}
-	for i := 0; spec.Counts != nil && i < len(role.Status.Groups); i++ {
-		g := role.Status.Groups[i]
-		if terms = append(terms, term{groupKey, g.Name}); g.RunBy != "" {
-			terms = append(terms, term{runByKey, spec.Counts.RunBy + "/" + g.RunBy})
-		}
+	if spec.Counts != nil {
+		terms = append(terms, term{key: countsKey}, term{runByKey, spec.Counts.RunBy})
 	}
 	return terms
 }

@@ -1,15 +1,18 @@
-// Package inventory holds roles and workloads in memory, indexed so that finding the groups
+// Package inventory holds the cluster's objects in memory, indexed so that finding the groups
 // of a role, or the roles of a workload, does not get slower as a namespace grows.
 package inventory
 
 import (
 	"cmp"
 	"maps"
+	"reflect"
 	"slices"
 	"sync"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/plimsoll-io/plimsoll/internal/model/ledger"
 	"github.com/plimsoll-io/plimsoll/internal/model/records"
 	"github.com/plimsoll-io/plimsoll/internal/model/workloads"
 	plimsoll "github.com/plimsoll-io/plimsoll/pkg/apis/plimsoll/v1alpha1"
@@ -18,13 +21,18 @@ import (
 // Inventory is safe for concurrent use, and its zero value is empty. What goes in or comes
 // out is shared and must not be changed.
 type Inventory struct {
-	mu         sync.RWMutex
-	namespaces map[string]*namespace
+	mu               sync.RWMutex
+	namespaces       map[string]*namespace
+	templates        map[string]*plimsoll.ScalingRoleTemplate
+	namespaceObjects map[string]*corev1.Namespace
 }
 
 type namespace struct {
 	roles   map[string]*roleEntry
-	ledgers map[string]*records.Ledger
+	ledgers map[string]*ledger.Ledger
+	records map[string]*records.ScalerRecord
+	// scalers files the name of a record under each of its roles.
+	scalers index[string]
 	// A workload is filed under all its terms, and a role under any one that it requires.
 	workloadIndex index[*workloadEntry]
 	roleIndex     index[*roleEntry]
@@ -58,13 +66,13 @@ func (v *Inventory) write(name string, f func(*namespace)) {
 	ns := v.namespaces[name]
 	if ns == nil {
 		ns = &namespace{
-			roles: map[string]*roleEntry{}, ledgers: map[string]*records.Ledger{},
+			roles: map[string]*roleEntry{}, scalers: index[string]{},
 			workloadIndex: index[*workloadEntry]{}, roleIndex: index[*roleEntry]{}, lookups: index[*roleEntry]{},
 		}
 		v.namespaces[name] = ns
 	}
 	f(ns)
-	if len(ns.roles)+len(ns.ledgers)+len(ns.workloadIndex) == 0 {
+	if len(ns.roles)+len(ns.ledgers)+len(ns.records)+len(ns.workloadIndex) == 0 {
 		delete(v.namespaces, name)
 	}
 }
@@ -86,12 +94,17 @@ func (ns *namespace) workload(key workloads.Key) *workloadEntry {
 }
 
 // PutWorkload stores a workload, unless a later version is there.
-func (v *Inventory) PutWorkload(w *workloads.Workload) {
+func (v *Inventory) PutWorkload(w *workloads.Workload) { v.putWorkload(w, false) }
+
+// SetWorkload stores a workload, whichever version is there.
+func (v *Inventory) SetWorkload(w *workloads.Workload) { v.putWorkload(w, true) }
+
+func (v *Inventory) putWorkload(w *workloads.Workload, always bool) {
 	v.write(w.Namespace, func(ns *namespace) {
 		entry := ns.workload(w.Key())
 		switch {
 		case entry == nil:
-		case entry.UID == w.UID && workloads.Older(w.ResourceVersion, entry.ResourceVersion):
+		case !always && entry.UID == w.UID && workloads.Older(w.ResourceVersion, entry.ResourceVersion):
 			return
 		case maps.Equal(entry.Labels, w.Labels) && ownerName(entry.Workload) == ownerName(w):
 			entry.Workload = w
@@ -180,8 +193,7 @@ func (v *Inventory) OwnedBy(kind schema.GroupVersionKind, namespace, name string
 func (v *Inventory) PutRole(role *plimsoll.ScalingRole) {
 	v.write(role.Namespace, func(ns *namespace) {
 		old := ns.roles[role.Name]
-		if old != nil && old.role.UID == role.UID && role.Generation != 0 && old.role.Generation == role.Generation &&
-			slices.Equal(lookupTerms(old.role), lookupTerms(role)) {
+		if old != nil && reflect.DeepEqual(old.role.Spec.Workloads, role.Spec.Workloads) {
 			old.role = role
 			return
 		}
@@ -264,22 +276,16 @@ func byName(roles []*plimsoll.ScalingRole) []*plimsoll.ScalingRole {
 	return roles
 }
 
-// PutLedger stores a ledger, unless a later version is there.
-func (v *Inventory) PutLedger(ledger *records.Ledger) {
-	v.write(ledger.Namespace, func(ns *namespace) {
-		if old := ns.ledgers[ledger.Name]; old == nil || !workloads.Older(ledger.ResourceVersion, old.ResourceVersion) {
-			ns.ledgers[ledger.Name] = ledger
+func (v *Inventory) lookUp(namespaceName string, t term) (roles []*plimsoll.ScalingRole) {
+	v.read(namespaceName, func(ns *namespace) {
+		for _, entry := range ns.lookups[t] {
+			roles = append(roles, entry.role)
 		}
 	})
+	return byName(roles)
 }
 
-// DeleteLedger forgets a ledger.
-func (v *Inventory) DeleteLedger(namespaceName, name string) {
-	v.write(namespaceName, func(ns *namespace) { delete(ns.ledgers, name) })
-}
-
-// Ledger returns a ledger, or nil.
-func (v *Inventory) Ledger(namespaceName, name string) (ledger *records.Ledger) {
-	v.read(namespaceName, func(ns *namespace) { ledger = ns.ledgers[name] })
-	return ledger
+// RolesNamingOwners lists the roles whose workloads.owner is of a kind.
+func (v *Inventory) RolesNamingOwners(namespace, kind string) []*plimsoll.ScalingRole {
+	return v.lookUp(namespace, term{ownerKey, kind})
 }

@@ -1,5 +1,4 @@
-// Package records holds internal.plimsoll.io, the state that Plimsoll keeps in the host
-// cluster for itself.
+// Package records holds the stored form of Scalers, in Plimsoll's own API group.
 //
 // +kubebuilder:object:generate=true
 // +groupName=internal.plimsoll.io
@@ -17,7 +16,7 @@ var GroupVersion = schema.GroupVersion{Group: "internal.plimsoll.io", Version: "
 
 // AddToScheme registers the records.
 func AddToScheme(scheme *runtime.Scheme) error {
-	scheme.AddKnownTypes(GroupVersion, &ScalerRecord{}, &ScalerRecordList{}, &Ledger{}, &LedgerList{})
+	scheme.AddKnownTypes(GroupVersion, &ScalerRecord{}, &ScalerRecordList{})
 	metav1.AddToGroupVersion(scheme, GroupVersion)
 	return nil
 }

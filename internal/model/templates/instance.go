@@ -60,7 +60,16 @@ type Namespace struct {
 	Name   string
 	Labels map[string]string
 	// Own is set for the namespace in which Plimsoll runs.
-	Own bool
+	Own         bool
+	Terminating bool
+}
+
+// NamespaceOf describes a namespace, given its object. One that has none counts as being deleted.
+func NamespaceOf(name string, object *corev1.Namespace, own string) Namespace {
+	if object == nil {
+		return Namespace{Name: name, Own: name == own, Terminating: true}
+	}
+	return Namespace{Name: name, Labels: object.Labels, Own: name == own, Terminating: object.DeletionTimestamp != nil}
 }
 
 // Covers reports whether a template keeps its roles in a namespace.
@@ -68,7 +77,7 @@ func Covers(t *plimsoll.ScalingRoleTemplate, namespace Namespace) bool {
 	if t.Spec.NamespaceSelector == nil {
 		return true
 	}
-	selector, err := inventory.ParseSelector(t.Spec.NamespaceSelector)
+	selector, err := workloads.ParseSelector(t.Spec.NamespaceSelector)
 	return err == nil && selector.Matches(labels.Set(namespace.Labels))
 }
 

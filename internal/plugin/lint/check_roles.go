@@ -2,11 +2,13 @@ package lint
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/plimsoll-io/plimsoll/internal/model/bounds"
+	"github.com/plimsoll-io/plimsoll/internal/model/expression"
 	"github.com/plimsoll-io/plimsoll/internal/model/planner"
 	"github.com/plimsoll-io/plimsoll/internal/model/workloads"
 	plimsoll "github.com/plimsoll-io/plimsoll/pkg/apis/plimsoll/v1alpha1"
@@ -27,10 +29,9 @@ func (a across) checkRole(ctx context.Context, resolver *bounds.Resolver, object
 		return err
 	}
 	for _, problem := range role.Problems {
-		// The field comes first. What does not compile in a file has been reported.
-		end := strings.IndexAny(problem, ",:")
-		p := a.aboutRole(object, problem[:end], strings.TrimSpace(problem[end+1:]), "")
-		if (p.File == "" || !strings.Contains(problem, "does not compile")) && problem[:end] != bounds.PathField {
+		// What does not compile in a file has been reported.
+		p := a.aboutRole(object, problem.Field, problem.Cause(), "")
+		if (p.File == "" || !errors.Is(problem.Err, expression.ErrCompile)) && problem.Field != bounds.PathField {
 			a.unchecked(p)
 		}
 	}
@@ -55,6 +56,12 @@ func (a across) checkRole(ctx context.Context, resolver *bounds.Resolver, object
 	if conflict := planner.Conflict(view.State()); conflict != "" && (object.Spec.HardLimit == nil || object.Spec.Floor <= *object.Spec.HardLimit) {
 		a.problem(a.aboutRole(object, "spec", plimsoll.ConditionBoundsConflict+": "+conflict, "Lower the floor, or raise the limit."))
 	}
+	a.checkCounts(role, view)
+	return nil
+}
+
+// checkCounts reports the counts that are outside a role's bounds.
+func (a across) checkCounts(role *bounds.Role, view *bounds.View) {
 	for _, breach := range planner.Breaches(role.Role) {
 		groups := role.Members
 		if breach.Group != "" {
@@ -64,7 +71,7 @@ func (a across) checkRole(ctx context.Context, resolver *bounds.Resolver, object
 		switch i := slices.IndexFunc(groups, func(g *workloads.Group) bool { return !a.HasCount(g) || leftToScaler(view, g) }); {
 		case role.Stopped:
 		case i >= 0:
-			a.unchecked(a.aboutRole(object, breach.Source, "the count of "+groups[i].Name+" is not in the input", ""))
+			a.unchecked(a.aboutRole(role.Object, breach.Source, "the count of "+groups[i].Name+" is not in the input", ""))
 		default:
 			fix := fmt.Sprintf("Set it to %d.", breach.Value)
 			if len(groups) > 1 {
@@ -78,7 +85,6 @@ func (a across) checkRole(ctx context.Context, resolver *bounds.Resolver, object
 				strings.TrimSpace(breach.String()+". "+breach.Explanation), fix).because(reason))
 		}
 	}
-	return nil
 }
 
 // leftToScaler reports whether a manifest leaves out an operator's count that a Scaler may have written.

@@ -64,8 +64,6 @@ func (a across) gather(ctx context.Context) error {
 		if stored := a.Inventory.Role(role.Namespace, role.Name); stored != nil {
 			role.Status = stored.Status
 		}
-		// Without a generation, the inventory cannot take it for the role that it replaces.
-		role.Generation = 0
 		a.Inventory.PutRole(role)
 	}
 	for _, w := range declared {
@@ -74,8 +72,7 @@ func (a across) gather(ctx context.Context) error {
 		}
 	}
 	for _, w := range declared {
-		a.Inventory.DeleteWorkload(w.Key())
-		a.Inventory.PutWorkload(w)
+		a.Inventory.SetWorkload(w)
 	}
 	for _, role := range a.roles {
 		a.standIn(role)
@@ -86,7 +83,7 @@ func (a across) gather(ctx context.Context) error {
 	for _, t := range a.allTemplates() {
 		a.expand(t)
 	}
-	return a.IndexCounts(ctx)
+	return nil
 }
 
 // loosely gives a kind without regard to case, width and punctuation.

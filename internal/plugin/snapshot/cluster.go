@@ -1,6 +1,7 @@
 package snapshot
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"sync"
@@ -12,12 +13,15 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/client-go/tools/pager"
 
 	"github.com/plimsoll-io/plimsoll/internal/cluster/discover"
 	"github.com/plimsoll-io/plimsoll/internal/model/bounds"
 	"github.com/plimsoll-io/plimsoll/internal/model/findings"
+	"github.com/plimsoll-io/plimsoll/internal/model/ledger"
+	"github.com/plimsoll-io/plimsoll/internal/model/records"
 	"github.com/plimsoll-io/plimsoll/internal/model/workloads"
 	plimsoll "github.com/plimsoll-io/plimsoll/pkg/apis/plimsoll/v1alpha1"
 )
@@ -66,9 +70,28 @@ func (c Cluster) LoadRoles(ctx context.Context, s *Snapshot) error {
 		if role.Status.ObservedGeneration > 0 {
 			settings := role.Status.Cluster
 			s.SingleNode, s.MaxReplicas, s.ScalersOff = &settings.SingleNode, settings.MaxReplicas, settings.ScalersOff
+			s.RecoveryPeriod = cmp.Or(settings.RecoveryPeriod.Duration, s.RecoveryPeriod)
 		}
 	}
 	return err
+}
+
+// LoadRecords adds the ledgers of the roles and the records of their Scalers, if the user may read them.
+func (c Cluster) LoadRecords(ctx context.Context, s *Snapshot) error {
+	ledgers, err := List[ledger.Ledger](ctx, c, records.GroupVersion.WithResource("ledgers"))
+	for _, l := range ledgers {
+		s.Inventory.PutLedger(l)
+	}
+	scalers, unlisted := List[records.ScalerRecord](ctx, c, records.GroupVersion.WithResource("scalerrecords"))
+	for _, record := range scalers {
+		s.Inventory.SetRecord(types.NamespacedName{Namespace: record.Namespace, Name: record.Name}, record)
+	}
+	if err = cmp.Or(err, unlisted); apierrors.IsForbidden(err) {
+		c.Skipped(fmt.Errorf("earlier steps and spent confirmations, which the ClusterRole plimsoll:view may read: %w", err))
+	} else if !apierrors.IsNotFound(err) {
+		return err
+	}
+	return nil
 }
 
 // LoadWorkloads adds the workloads of some kinds.

@@ -78,6 +78,10 @@ type ClusterSettings struct {
 	// scalersOff is set if the installation serves no Scalers.
 	// +optional
 	ScalersOff bool `json:"scalersOff,omitempty"`
+
+	// recoveryPeriod is how often the floor of an emergency that has ended falls. It is set beside emergencyFloor.
+	// +optional
+	RecoveryPeriod metav1.Duration `json:"recoveryPeriod,omitzero"`
 }
 
 // GroupStatus is one workload of a role, under all the roles that select it.

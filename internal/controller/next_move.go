@@ -1,12 +1,12 @@
-package scale
+package controller
 
 import (
 	"fmt"
 	"slices"
 
 	"github.com/plimsoll-io/plimsoll/internal/model/bounds"
+	"github.com/plimsoll-io/plimsoll/internal/model/ledger"
 	"github.com/plimsoll-io/plimsoll/internal/model/planner"
-	"github.com/plimsoll-io/plimsoll/internal/model/records"
 	"github.com/plimsoll-io/plimsoll/internal/model/workloads"
 	plimsoll "github.com/plimsoll-io/plimsoll/pkg/apis/plimsoll/v1alpha1"
 	"github.com/plimsoll-io/plimsoll/pkg/constraints"
@@ -37,13 +37,13 @@ func nextMove(role *bounds.Role, view *bounds.View, paused []string) move {
 	plan := func(aim planner.Aim, groups []string) planner.Plan {
 		return planner.Make(state, planner.Goal{Aim: aim, Role: role.Name, Ranks: role.Ranks, Groups: groups, Held: paused})
 	}
-	if role.Stop == records.StopBySpec {
+	if role.Stop == ledger.StopBySpec {
 		return move{steps: plan(planner.AimStop, known).Steps, reason: reasonStopped, why: "role " + role.Name + " is stopped"}
 	} else if role.Stopped {
 		return move{}
 	}
-	if _, steps := restoration(role, view); len(steps) > 0 {
-		return move{steps: wholeSteps(withoutDoubt(state), steps, paused), reason: reasonRestored, why: "the stop of role " + role.Name + " has ended"}
+	if _, steps := view.Restoration(role); len(steps) > 0 {
+		return move{steps: wholeSteps(bounds.WithoutDoubt(state), steps, paused), reason: reasonRestored, why: "the stop of role " + role.Name + " has ended"}
 	}
 	if spec.Emergency != nil {
 		// The others make up for a group that cannot be written.
@@ -55,7 +55,7 @@ func nextMove(role *bounds.Role, view *bounds.View, paused []string) move {
 	unsure := slices.ContainsFunc(view.Roles, func(r *bounds.Role) bool {
 		return r.Stopped || len(r.Problems) > 0 && (!r.Audit || r.StopUnknown != "")
 	})
-	if spec.OutOfBounds != plimsoll.OutOfBoundsCorrect || unsure {
+	if spec.OutOfBounds != plimsoll.OutOfBoundsCorrect || role.Audit || unsure {
 		return move{}
 	}
 	if breaches := planner.Breaches(role.Role); len(breaches) > 0 {

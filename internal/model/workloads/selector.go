@@ -1,4 +1,4 @@
-package inventory
+package workloads
 
 import (
 	"fmt"
@@ -8,7 +8,6 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
-	"github.com/plimsoll-io/plimsoll/internal/model/workloads"
 	plimsoll "github.com/plimsoll-io/plimsoll/pkg/apis/plimsoll/v1alpha1"
 )
 
@@ -18,11 +17,11 @@ const maxSelector = 256
 
 // Validate says what keeps a role's choice of workloads from being used.
 func Validate(spec plimsoll.Workloads, path *field.Path) (errs field.ErrorList) {
-	if err := workloads.CheckGroup(workloads.KindOf(spec).Group); err != nil {
+	if err := CheckGroup(KindOf(spec).Group); err != nil {
 		errs = append(errs, field.Invalid(path.Child("apiVersion"), spec.APIVersion, err.Error()))
 	}
 	if spec.Counts != nil {
-		if _, err := workloads.ParseCounts(spec.Counts); err != nil {
+		if _, err := ParseCounts(spec.Counts); err != nil {
 			errs = append(errs, field.Invalid(path.Child("counts", "path"), spec.Counts.Path, err.Error()))
 		}
 	}

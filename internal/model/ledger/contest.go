@@ -1,4 +1,4 @@
-package scale
+package ledger
 
 import (
 	"fmt"
@@ -11,8 +11,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/plimsoll-io/plimsoll/internal/model/bounds"
-	"github.com/plimsoll-io/plimsoll/internal/model/records"
 	"github.com/plimsoll-io/plimsoll/internal/model/text"
 	"github.com/plimsoll-io/plimsoll/internal/model/workloads"
 	plimsoll "github.com/plimsoll-io/plimsoll/pkg/apis/plimsoll/v1alpha1"
@@ -34,7 +32,7 @@ const (
 )
 
 // describe says who contests a count, and how to end that.
-func describe(c *records.Contest) string {
+func describe(c *Contest) string {
 	return fmt.Sprintf("field manager %q keeps putting %s back to %d; make it leave the count unset, "+
 		"or, if it takes the count from a resource of its own, register that field with workloads.counts", c.Manager, c.Group, c.Replicas)
 }
@@ -53,30 +51,31 @@ func idOf(g *workloads.Group) countID {
 	return countID{g.Holder.UID, fmt.Sprint(g.Entry.Counts.Above, g.Entry.Counts.Below), g.Key()}
 }
 
-type contests struct {
+// Contests follows who writes each count. Its zero value is ready for use.
+type Contests struct {
 	mu sync.Mutex
 	// replaced holds, while the latest write is Plimsoll's, the last count that was not.
 	replaced map[countID]int32
 	// known also holds contests that have ended, so that a ledger does not bring them back.
-	known map[countID]records.Contest
+	known map[countID]Contest
 }
 
-func (c *contests) lock() (unlock func()) {
+func (c *Contests) lock() (unlock func()) {
 	if c.mu.Lock(); c.known == nil {
-		c.replaced, c.known = map[countID]int32{}, map[countID]records.Contest{}
+		c.replaced, c.known = map[countID]int32{}, map[countID]Contest{}
 	}
 	return c.mu.Unlock
 }
 
-// observeWorkload is told of every change to a workload, with nil for the side that does not exist.
-func (c *contests) observeWorkload(before, after *workloads.Workload, roles []*plimsoll.ScalingRole, now time.Time) {
+// ObserveWorkload is told of every change to a workload, with nil for the side that does not exist.
+func (c *Contests) ObserveWorkload(before, after *workloads.Workload, roles []*plimsoll.ScalingRole, now time.Time) {
 	if before == nil {
 		return
 	}
 	defer c.lock()()
 	if after == nil || after.UID != before.UID {
 		maps.DeleteFunc(c.replaced, func(id countID, _ int32) bool { return id.holder == before.UID })
-		maps.DeleteFunc(c.known, func(id countID, _ records.Contest) bool { return id.holder == before.UID })
+		maps.DeleteFunc(c.known, func(id countID, _ Contest) bool { return id.holder == before.UID })
 		return
 	}
 	groups := map[countID]*workloads.Group{}
@@ -109,12 +108,12 @@ func ownedCountOf(g *workloads.Group) ownedCount {
 	return ownedCount{g.Replicas, managers, scaled}
 }
 
-func (c *contests) observe(id countID, before, after ownedCount, now time.Time) {
+func (c *Contests) observe(id countID, before, after ownedCount, now time.Time) {
 	// A ledger keeps whole seconds.
 	in := func(d time.Duration) metav1.Time { return metav1.NewTime(now.Add(d).Truncate(time.Second)) }
 	contest := c.known[id]
 	if !now.Before(contest.Ends.Time) {
-		contest = records.Contest{}
+		contest = Contest{}
 	}
 	if !contest.Backoff.IsZero() && !slices.Contains(after.managers, contest.Manager) {
 		contest.Backoff, contest.Ends = metav1.Time{}, in(endAfterLetGo)
@@ -133,7 +132,7 @@ func (c *contests) observe(id countID, before, after ownedCount, now time.Time) 
 	delete(c.replaced, id)
 	// An autoscaler that wakes a workload may have written that 0 itself.
 	if ours && after.replicas == earlier && len(after.managers) > 0 && (!anonymous(before) || !after.scaled) {
-		c.known[id] = records.Contest{
+		c.known[id] = Contest{
 			Manager: text.Line(after.managers[0]), Replicas: earlier, PutBacks: contest.PutBacks + 1,
 			Backoff: in(min(firstBackoff<<min(contest.PutBacks, 10), maxBackoff)), Ends: in(endAfterQuiet),
 		}
@@ -144,14 +143,14 @@ func (c *contests) observe(id countID, before, after ownedCount, now time.Time) 
 // written through /scale has no manager.
 func anonymous(c ownedCount) bool { return c.replicas == 0 && len(c.managers) == 0 }
 
-// of returns the contest over a group, or nil. It has a Generation only if it is from the ledger.
-func (c *contests) of(role *bounds.Role, g *workloads.Group) *records.Contest {
+// Of returns the contest over a group, or nil. It has a Generation only if it is from the ledger.
+func (c *Contests) Of(b *Book, g *workloads.Group, stop Stop) *Contest {
 	defer c.lock()()
 	contest, known := c.known[idOf(g)]
-	if stored := storedContest(role, g.Name); stored != nil && stored.PutBacks > contest.PutBacks && role.Now.Before(stored.Ends.Time) {
+	if stored := b.contest(g.Name); stored != nil && stored.PutBacks > contest.PutBacks && b.now.Before(stored.Ends.Time) {
 		contest, known = *stored, true
 	}
-	if role.Stop == records.StopByOperator {
+	if stop == StopByOperator {
 		// An operator that stops its product is within its rights.
 		delete(c.replaced, idOf(g))
 		contest.Ends = metav1.Time{}
@@ -159,46 +158,44 @@ func (c *contests) of(role *bounds.Role, g *workloads.Group) *records.Contest {
 	if known {
 		c.known[idOf(g)] = contest
 	}
-	if !role.Now.Before(contest.Ends.Time) {
+	if !b.now.Before(contest.Ends.Time) {
 		return nil
 	}
 	contest.Group = g.Name
 	return &contest
 }
 
-func storedContest(role *bounds.Role, group string) *records.Contest {
-	if i := slices.IndexFunc(role.Ledger.Contests, func(c records.Contest) bool { return c.Group == group }); i >= 0 {
-		return &role.Ledger.Contests[i]
-	}
-	return nil
+func (b *Book) contest(group string) *Contest {
+	return find(b.stored.Contests, func(c *Contest) bool { return c.Group == group })
 }
 
-// toStore lists a role's contests for its ledger.
-func (c *contests) toStore(role *bounds.Role) (all []records.Contest) {
-	for _, g := range role.Members {
-		if contest := c.of(role, g); contest != nil {
-			contest.Generation = role.Object.Generation
-			if stored := storedContest(role, g.Name); stored != nil && stored.PutBacks == contest.PutBacks {
+// Note puts a role's contests into its next ledger, and says how long it is until each ends.
+func (c *Contests) Note(b *Book, next *Ledger, stop Stop) (ends []time.Duration) {
+	next.Contests = nil
+	for _, g := range b.groups.AllGroups() {
+		if contest := c.Of(b, g, stop); contest != nil {
+			contest.Generation = b.role.Generation
+			if stored := b.contest(g.Name); stored != nil && stored.PutBacks == contest.PutBacks {
 				contest.Generation = stored.Generation
 			}
-			all = append(all, *contest)
+			next.Contests, ends = append(next.Contests, *contest), append(ends, contest.Ends.Sub(b.now))
 		}
 	}
-	return all
+	return ends
 }
 
-// backOff fails while a Scaler must not write a group.
-func (c *contests) backOff(role *bounds.Role, g *workloads.Group) error {
-	if contest := c.of(role, g); contest != nil && contest.PutBacks >= putBacksBeforeBackoff && role.Now.Before(contest.Backoff.Time) {
+// BackOff fails while a Scaler must not write a group.
+func (c *Contests) BackOff(b *Book, g *workloads.Group, stop Stop) error {
+	if contest := c.Of(b, g, stop); contest != nil && contest.PutBacks >= putBacksBeforeBackoff && b.now.Before(contest.Backoff.Time) {
 		return fmt.Errorf("it is backing off until %s, because %s", contest.Backoff.UTC().Format(time.RFC3339), describe(contest))
 	}
 	return nil
 }
 
 // Contested says who keeps undoing Plimsoll's writes to a role's groups, or returns "".
-func Contested(role *bounds.Role) string {
+func (b *Book) Contested() string {
 	var clauses []string
-	for _, contest := range role.Ledger.Contests {
+	for _, contest := range b.stored.Contests {
 		clauses = append(clauses, describe(&contest))
 	}
 	return strings.Join(clauses, "; ")

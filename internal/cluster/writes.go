@@ -1,4 +1,4 @@
-package scale
+package cluster
 
 import (
 	"context"
@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net/http"
 
-	"golang.org/x/sync/errgroup"
 	autoscalingv1 "k8s.io/api/autoscaling/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -14,49 +13,46 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 
-	"github.com/plimsoll-io/plimsoll/internal/cluster"
+	"github.com/plimsoll-io/plimsoll/internal/model/ledger"
 	"github.com/plimsoll-io/plimsoll/internal/model/workloads"
 )
 
-// apiStore is the store of a real cluster.
-type apiStore struct{ *cluster.Cluster }
-
-func (s apiStore) cacheIsCurrent() bool { return s.Lag.Current() }
-
-// maxReads is how many reads one request has under way at a time.
-const maxReads = 16
-
-func (apiStore) together(reads []func()) {
-	var group errgroup.Group
-	group.SetLimit(maxReads)
-	for _, read := range reads {
-		group.Go(func() error { read(); return nil })
+// SaveLedger writes a ledger on condition that it has not changed since it was read.
+func (a *API) SaveLedger(ctx context.Context, l *ledger.Ledger) (err error) {
+	if l.ResourceVersion == "" {
+		err = a.Create(ctx, l)
+	} else {
+		err = a.Update(ctx, l)
 	}
-	_ = group.Wait()
+	if err == nil {
+		a.objects.PutLedger(l)
+	}
+	return err
 }
 
-func (s apiStore) writeCount(ctx context.Context, g *workloads.Group, replicas int32, dryRun bool) (*workloads.Workload, error) {
+// WriteCount gives a group a count, on condition that its holder has not changed, and returns the new holder.
+func (a *API) WriteCount(ctx context.Context, g *workloads.Group, replicas int32, dryRun bool) (*workloads.Workload, error) {
 	if g.Entry != nil {
-		return s.writeEntry(ctx, g, replicas, dryRun)
+		return a.writeEntry(ctx, g, replicas, dryRun)
 	}
-	result, err := s.putScale(ctx, g.Holder, replicas, dryRun)
+	result, err := a.putScale(ctx, g.Holder, replicas, dryRun)
 	if err != nil {
 		return nil, err
 	}
 	written := g.Holder.Written(result.Spec.Replicas, result.ResourceVersion)
 	if !dryRun {
-		s.Inventory.Advance(g.Holder, written)
+		a.objects.Advance(g.Holder, written)
 	}
 	return written, nil
 }
 
 // writeEntry changes one field of an operator's resource.
-func (s apiStore) writeEntry(ctx context.Context, g *workloads.Group, replicas int32, dryRun bool) (*workloads.Workload, error) {
+func (a *API) writeEntry(ctx context.Context, g *workloads.Group, replicas int32, dryRun bool) (*workloads.Workload, error) {
 	w, options := g.Holder, metav1.PatchOptions{FieldManager: workloads.FieldManager}
 	if dryRun {
 		options.DryRun = []string{metav1.DryRunAll}
 	}
-	objects := s.Dynamic.Resource(w.Kind.GVR()).Namespace(w.Namespace)
+	objects := a.Dynamic.Resource(w.Kind.GVR()).Namespace(w.Namespace)
 	result, err := objects.Patch(ctx, w.Name, types.JSONPatchType, g.Entry.Patch(w.ResourceVersion, replicas), options)
 	if apierrors.IsInvalid(err) {
 		// A patch of an entry that has gone fails before its version is looked at.
@@ -69,18 +65,18 @@ func (s apiStore) writeEntry(ctx context.Context, g *workloads.Group, replicas i
 	}
 	written, err := w.Kind.From(result)
 	if err == nil && !dryRun {
-		s.Inventory.Advance(w, written)
+		a.objects.Advance(w, written)
 	}
 	return written, err
 }
 
-func (s apiStore) scaleRequest(verb string, w *workloads.Workload) *rest.Request {
+func (a *API) scaleRequest(verb string, w *workloads.Workload) *rest.Request {
 	prefix := "/apis"
 	if w.Kind.Group == "" {
 		prefix = "/api"
 	}
 	// client-go would send the write again if asked to. Only the caller can judge that.
-	return s.Kube.AppsV1().RESTClient().Verb(verb).MaxRetries(0).AbsPath(prefix, w.Kind.Group, w.Kind.Version).
+	return a.Kube.AppsV1().RESTClient().Verb(verb).MaxRetries(0).AbsPath(prefix, w.Kind.Group, w.Kind.Version).
 		Namespace(w.Namespace).Resource(w.Kind.Resource).Name(w.Name).SubResource("scale")
 }
 
@@ -92,8 +88,8 @@ func conditionalScale(w *workloads.Workload, replicas int32) *autoscalingv1.Scal
 	}
 }
 
-func (s apiStore) putScale(ctx context.Context, w *workloads.Workload, replicas int32, dryRun bool) (*autoscalingv1.Scale, error) {
-	request, scale := s.scaleRequest(http.MethodPut, w).Param("fieldManager", workloads.FieldManager), conditionalScale(w, replicas)
+func (a *API) putScale(ctx context.Context, w *workloads.Workload, replicas int32, dryRun bool) (*autoscalingv1.Scale, error) {
+	request, scale := a.scaleRequest(http.MethodPut, w).Param("fieldManager", workloads.FieldManager), conditionalScale(w, replicas)
 	if dryRun {
 		request.Param("dryRun", metav1.DryRunAll)
 	}
@@ -111,18 +107,19 @@ func (s apiStore) putScale(ctx context.Context, w *workloads.Workload, replicas 
 	return &result, request.Do(ctx).Into(&result)
 }
 
-// release closes the reservations on one version of a workload by moving its resourceVersion.
+// Release closes the reservations on one version of a workload by moving its resourceVersion.
 //
-// On an operator's resource an annotation does that. Of a workload, Plimsoll may write nothing but /scale, and writing the same count changes nothing. Applying
-// it under a new manager's name does: the name joins managedFields, until the count next moves.
-func (s apiStore) release(ctx context.Context, g *workloads.Group) (err error) {
+// On an operator's resource an annotation does that. Of a workload, Plimsoll may write nothing but /scale,
+// and writing the same count changes nothing. Applying it under a new manager's name does: the name
+// joins managedFields, until the count next moves.
+func (a *API) Release(ctx context.Context, g *workloads.Group) (err error) {
 	w := g.Holder
 	if g.Entry != nil {
 		patch := fmt.Appendf(nil, `{"metadata":{"resourceVersion":%[1]q,"annotations":{"internal.plimsoll.io/released":%[1]q}}}`, w.ResourceVersion)
-		_, err = s.Dynamic.Resource(w.Kind.GVR()).Namespace(w.Namespace).Patch(ctx, w.Name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: workloads.FieldManager})
+		_, err = a.Dynamic.Resource(w.Kind.GVR()).Namespace(w.Namespace).Patch(ctx, w.Name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: workloads.FieldManager})
 	} else {
 		patch, force := w.OwnershipPatch()
-		err = s.scaleRequest(http.MethodPatch, w).Param("fieldManager", workloads.FieldManager+"-release-"+w.ResourceVersion).Param("force", fmt.Sprint(force)).
+		err = a.scaleRequest(http.MethodPatch, w).Param("fieldManager", workloads.FieldManager+"-release-"+w.ResourceVersion).Param("force", fmt.Sprint(force)).
 			SetHeader("Content-Type", string(types.ApplyYAMLPatchType)).SetHeader("Accept", runtime.ContentTypeJSON).
 			Body(patch).Do(ctx).Error()
 	}

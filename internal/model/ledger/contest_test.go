@@ -1,12 +1,10 @@
-package scale
+package ledger
 
 import (
 	"strings"
 	"testing"
 	"time"
 
-	"github.com/plimsoll-io/plimsoll/internal/model/bounds"
-	"github.com/plimsoll-io/plimsoll/internal/model/records"
 	"github.com/plimsoll-io/plimsoll/internal/model/workloads"
 )
 
@@ -30,7 +28,7 @@ func TestContests(t *testing.T) {
 		"others' quarrels are none either": {[]write{{"person", 5}, {"operator", 3}}, 0},
 	} {
 		t.Run(name, func(t *testing.T) {
-			var seen contests
+			var seen Contests
 			seen.lock()()
 			now, before := time.Unix(0, 0), ownedCount{replicas: 3, managers: []string{"operator"}}
 			for _, w := range c.writes {
@@ -38,8 +36,8 @@ func TestContests(t *testing.T) {
 				seen.observe(countID{}, before, after, now)
 				before = after
 			}
-			at := func(now time.Time) *records.Contest {
-				return seen.of(&bounds.Role{Now: now, Ledger: &records.Ledger{}}, workloads.Whole(&workloads.Workload{Kind: workloads.StatefulSet}))
+			at := func(now time.Time) *Contest {
+				return seen.Of(&Book{stored: &Ledger{}, now: now}, workloads.Whole(&workloads.Workload{Kind: workloads.StatefulSet}), "")
 			}
 			contest := at(now)
 			if (contest != nil) != (c.backoff > 0) || contest != nil && (contest.Manager != "operator" || contest.Backoff.Sub(now) != c.backoff) {

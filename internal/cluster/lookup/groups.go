@@ -1,0 +1,141 @@
+package lookup
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/plimsoll-io/plimsoll/internal/model/bounds"
+	"github.com/plimsoll-io/plimsoll/internal/model/inventory"
+	"github.com/plimsoll-io/plimsoll/internal/model/ledger"
+	"github.com/plimsoll-io/plimsoll/internal/model/workloads"
+	plimsoll "github.com/plimsoll-io/plimsoll/pkg/apis/plimsoll/v1alpha1"
+)
+
+// Workload implements bounds.Source.
+func (l *Lookup) Workload(ctx context.Context, key workloads.Key) (*workloads.Workload, error) {
+	return l.workload(ctx, key, l.level == Live)
+}
+
+// Recent implements bounds.Source.
+func (l *Lookup) Recent(ctx context.Context, key workloads.Key) (*workloads.Workload, error) {
+	return l.workload(ctx, key, !l.current)
+}
+
+func (l *Lookup) workload(ctx context.Context, key workloads.Key, live bool) (*workloads.Workload, error) {
+	state := l.cache.Workloads(ctx, key.Kind)
+	if state.Err != nil {
+		return nil, state.Err
+	} else if !live && !state.Behind {
+		return l.objects.Workload(key), nil
+	}
+	return l.named.get(key, func() (*workloads.Workload, error) { return l.api.Workload(ctx, state.Kind, key.Namespace, key.Name) })
+}
+
+// WithContent completes a workload that the cache took in before any role selected it. That
+// costs one read, since the cache keeps the content from then on. It gives nil if the workload is gone.
+func (l *Lookup) WithContent(ctx context.Context, w *workloads.Workload) (*workloads.Workload, error) {
+	if w.HasContent() {
+		return w, nil
+	}
+	read, err := l.api.Workload(ctx, w.Kind, w.Namespace, w.Name)
+	if read == nil {
+		return nil, err
+	}
+	l.objects.Advance(read, read)
+	return w.WithContentOf(read), nil
+}
+
+// Workloads implements bounds.Source.
+func (l *Lookup) Workloads(ctx context.Context, role *plimsoll.ScalingRole) ([]*workloads.Workload, error) {
+	state := l.cache.Workloads(ctx, workloads.KindOf(role.Spec.Workloads))
+	if err := state.Serves(role.Spec.Workloads); err != nil {
+		return nil, err
+	} else if l.level == Live || state.Behind {
+		return l.list(ctx, state.Kind, role)
+	}
+	cached, err := l.cachedWorkloads(ctx, role)
+	if err != nil || l.level == Cached || role.Spec.Workloads.Name != "" {
+		return cached, err
+	}
+	// An edit of the role may have brought in a group that no ledger has heard of. So RulesLive lists
+	// until the cache has once agreed for this version of the role.
+	type roleVersion struct {
+		uid        types.UID
+		generation int64
+	}
+	version := roleVersion{role.UID, role.Generation}
+	if _, complete := l.complete.Get(version); complete {
+		return cached, nil
+	}
+	stored, err := l.list(ctx, state.Kind, role)
+	if err == nil && slices.EqualFunc(cached, stored, func(a, b *workloads.Workload) bool { return a.ResourceVersion == b.ResourceVersion }) {
+		l.complete.Add(version, nil)
+	}
+	return stored, err
+}
+
+func (l *Lookup) cachedWorkloads(ctx context.Context, role *plimsoll.ScalingRole) (_ []*workloads.Workload, err error) {
+	spec := &role.Spec
+	found := l.objects.Selected(l.namespace, inventory.Select(spec.Workloads))
+	if spec.Workloads.Match == "" && spec.Workloads.Counts == nil && len(spec.GroupRules) == 0 && spec.ScalerMode != plimsoll.ScalerModePerRole {
+		return found, nil
+	}
+	for i := range found {
+		if found[i], err = l.WithContent(ctx, found[i]); err != nil {
+			return nil, err
+		}
+	}
+	return slices.DeleteFunc(found, func(w *workloads.Workload) bool { return w == nil }), nil
+}
+
+func (l *Lookup) list(ctx context.Context, kind *workloads.Kind, role *plimsoll.ScalingRole) ([]*workloads.Workload, error) {
+	selection := inventory.Select(role.Spec.Workloads)
+	if selection.Name != "" {
+		w, err := l.workload(ctx, workloads.Key{Kind: selection.Kind, Namespace: l.namespace, Name: selection.Name}, true)
+		if w == nil || !selection.Matches(w) {
+			return nil, err
+		}
+		return []*workloads.Workload{w}, nil
+	} else if _, selects := selection.Selector.Requirements(); !selects {
+		return nil, nil
+	}
+	return l.selected.get(role.Name, func() ([]*workloads.Workload, error) {
+		// Overlapping roles share a list, as long as it is no older than the ledger of each.
+		return l.lists.get(fmt.Sprint(selection.Kind, " ", selection.Selector, " ", l.ledgersRead.Load()), func() ([]*workloads.Workload, error) {
+			found, err := l.api.Workloads(ctx, kind, l.namespace, selection.Selector)
+			slices.SortFunc(found, func(a, b *workloads.Workload) int { return cmp.Compare(a.Name, b.Name) })
+			return slices.DeleteFunc(found, func(w *workloads.Workload) bool { return !selection.Matches(w) }), err
+		})
+	})
+}
+
+// Owner implements bounds.Source.
+func (l *Lookup) Owner(ctx context.Context, w *workloads.Workload) (owner *unstructured.Unstructured, err error) {
+	state, name := l.cache.Owners(ctx, w.OwnerKind()), w.Owner().Name
+	if state.Err != nil {
+		return nil, state.Err
+	} else if l.level == Cached && !state.Behind {
+		obj, _, err := state.Store.GetByKey(l.namespace + "/" + name)
+		owner, _ = obj.(*unstructured.Unstructured)
+		return owner, err
+	}
+	return l.owners.get(workloads.Key{Kind: w.OwnerKind().GroupKind(), Name: name}, func() (*unstructured.Unstructured, error) {
+		return l.api.Owner(ctx, state.Kind, l.namespace, name)
+	})
+}
+
+// Pods implements bounds.Source. No cache has them, and they must not be newer than a cached count.
+func (l *Lookup) Pods(ctx context.Context, w *workloads.Workload) ([]corev1.Pod, error) {
+	if l.level == Cached {
+		return nil, ledger.ErrStale
+	}
+	return l.api.Pods(ctx, w)
+}
+
+var _ bounds.Source = &Lookup{}
