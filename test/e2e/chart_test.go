@@ -61,6 +61,8 @@ func TestChartRejectsBadValuesByField(t *testing.T) {
 		"networkPolicy: {enabled: true}":              "networkPolicy.from",
 		"{hostNetwork: true, networkPolicy: {enabled: true, from: [{podSelector: {}}]}}": "hostNetwork",
 		`monitoring: {job: 'a"b'}`: "job",
+		// helm upgrade --reuse-values leaves out what the installed chart did not have.
+		"scalers: null": "scalers", "port: null": "port", "monitoring: {job: null}": "job",
 	} {
 		if out, err := s.render(values); err == nil || !strings.Contains(out, field) {
 			t.Errorf("%s gave %v, which does not name %s", values, err, field)
@@ -77,15 +79,6 @@ func TestChartRendersForOtherOperators(t *testing.T) {
 	// The APIService and the two webhook configurations.
 	s.equal(3, strings.Count(out, "cert-manager.io/inject-ca-from: elsewhere/plimsoll"))
 	s.equal(0, strings.Count(out, "--issue-certs")+strings.Count(out, "insecureSkip"))
-}
-
-// helm upgrade --reuse-values renders this chart with the values of an earlier one.
-func TestChartNeedsNoValueThatWasAddedLater(t *testing.T) {
-	s := parallel(t)
-	const monitoring = "serviceMonitor: true, alerts: true, dashboard: true"
-	s.equal(s.manifests("monitoring: {"+monitoring+"}"), s.manifests(`{scalers: null, port: null, hostNetwork: null, networkPolicy: null,
-		priorityClassQuota: null, affinity: null, podLabels: null, image: {digest: null}, guard: {annotations: null, clientCA: null, clientNames: null},
-		monitoring: {job: null, tokenSecret: null, `+monitoring+"}}"))
 }
 
 func TestChartWithoutScalers(t *testing.T) {

@@ -8,11 +8,11 @@ package e2e
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
 	"os"
-	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -23,6 +23,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
+	"github.com/plimsoll-io/plimsoll/artifacts"
+	"github.com/plimsoll-io/plimsoll/internal/model/ledger"
 	"github.com/plimsoll-io/plimsoll/internal/model/records"
 	autoscaling "github.com/plimsoll-io/plimsoll/pkg/apis/autoscaling/v1alpha1"
 	plimsoll "github.com/plimsoll-io/plimsoll/pkg/apis/plimsoll/v1alpha1"
@@ -109,12 +111,21 @@ func TestMain(m *testing.M) {
 
 func start(ctx context.Context, dir string) (err error) {
 	spans, err = collector.Start(ctx)
-	if err := errors.Join(err, plimsoll.AddToScheme(scheme.Scheme), autoscaling.AddToScheme(scheme.Scheme), records.AddToScheme(scheme.Scheme)); err != nil {
+	if err := errors.Join(err, plimsoll.AddToScheme(scheme.Scheme), autoscaling.AddToScheme(scheme.Scheme), records.AddToScheme(scheme.Scheme), ledger.AddToScheme(scheme.Scheme)); err != nil {
 		return err
 	}
-	examples, err := os.ReadFile(filepath.Join(cluster.Root(), "artifacts", "values-examples.yaml"))
+	entries, err := artifacts.Catalogue()
 	if err != nil {
 		return err
+	}
+	// The cluster has the kinds of Stackable's entries from the start, and TestStackableEntries adds their templates.
+	kinds := "extraKinds:"
+	for _, entry := range entries {
+		for _, kind := range entry.Kinds {
+			if line, _ := json.Marshal(kind); strings.HasPrefix(entry.Name, "stackable-") {
+				kinds += "\n  - " + string(line)
+			}
+		}
 	}
 	crds := operatorKinds + testKind("Product", "") + testKind("Stranger", plainScale) +
 		testKind("Pool", "scale: {specReplicasPath: .spec.size.wanted, statusReplicasPath: .status.size, labelSelectorPath: .status.pods}")
@@ -122,7 +133,7 @@ func start(ctx context.Context, dir string) (err error) {
 		crds += crd(product+".stackable.tech", "v1alpha1", productKind(product), "Namespaced", "")
 	}
 	env, err = cluster.Start(ctx, cluster.Options{
-		Dir: dir, KEDA: true, Intercept: true, CRDs: crds, Values: []string{string(examples) + values[1:]},
+		Dir: dir, KEDA: true, Intercept: true, CRDs: crds, Values: []string{kinds + values},
 		Env: []string{"OTEL_EXPORTER_OTLP_ENDPOINT=" + spans.HTTP, "OTEL_BSP_SCHEDULE_DELAY=200"},
 	})
 	if err != nil {

@@ -93,8 +93,17 @@ func (s space) scalesFreely(w workload) {
 	}
 }
 
-func TestExamples(t *testing.T) {
+func TestStackableEntries(t *testing.T) {
 	s := parallel(t)
+	var entries []string
+	for _, product := range products {
+		entries = append(entries, "stackable-"+product+": {enforcement: Enforce}")
+	}
+	for name, manifest := range s.manifests("products: {" + strings.Join(entries, ", ") + "}") {
+		if strings.HasPrefix(name, "ScalingRoleTemplate/") {
+			s.check(env.Apply(s.Context(), manifest))
+		}
+	}
 	s.kubectl("apply -f artifacts/examples")
 	s.kubectl("wait --for=condition=Ready scalingroletemplate/zookeeper-server")
 	install := func(s space, product, spec string, groups ...workload) *unstructured.Unstructured {

@@ -110,11 +110,7 @@ func serve(ctx context.Context) error {
 }
 
 func start(ctx context.Context, progress io.Writer) (*cluster.Cluster, net.Listener, error) {
-	examples, err := os.ReadFile("artifacts/values-examples.yaml")
-	if err != nil {
-		return nil, nil, err
-	}
-	c, err := cluster.Start(ctx, cluster.Options{Dir: dir, Progress: progress, KEDA: os.Getenv("KEDA") != "0", Values: []string{string(examples)}})
+	c, err := cluster.Start(ctx, cluster.Options{Dir: dir, Progress: progress, KEDA: os.Getenv("KEDA") != "0"})
 	if err != nil {
 		return nil, nil, err
 	}
