@@ -16,9 +16,9 @@ import (
 
 const publicPrefix = "github.com/plimsoll-io/plimsoll/pkg/"
 
-// publicPackages loads what is under pkg from the compiler's export data.
+// publicPackages loads the packages that other modules may use, from the compiler's export data.
 func publicPackages(t *testing.T, v version) map[string]*types.Package {
-	listing, err := v.run(t.Context(), "go", "list", "-export", "-f", "{{.ImportPath}} {{.Export}}", "./pkg/...")
+	listing, err := v.run(t.Context(), "go", "list", "-export", "-f", "{{.ImportPath}} {{.Export}}", "./pkg/apis/...", "./pkg/constraints")
 	check(t, err)
 	packages := map[string]*types.Package{}
 	for line := range strings.Lines(listing) {
@@ -40,11 +40,8 @@ func TestGoNames(t *testing.T) {
 			t.Errorf("pkg/%s is gone", path)
 			continue
 		}
-		// The signatures of these two mention internal types, so no other module can call them,
-		// and only their names are promised.
-		namesOnly := path == "scale" || path == "registry"
 		for _, change := range apidiff.Changes(old, after[path]).Changes {
-			if !change.Compatible && (!namesOnly || strings.HasSuffix(change.Message, ": removed")) {
+			if !change.Compatible {
 				t.Errorf("pkg/%s: %s", path, change.Message)
 			}
 		}

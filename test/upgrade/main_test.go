@@ -1,7 +1,7 @@
 //go:build upgrade
 
-// Package upgrade holds the working tree to the last release: what that release stored opens
-// whole, the two serve side by side, and nothing that users could name is gone.
+// Package upgrade holds the working tree to the releases: what each one stored opens whole, a
+// rollout loses nothing, and nothing that users could name in the last one is gone.
 package upgrade
 
 import (
@@ -15,15 +15,14 @@ import (
 	"github.com/plimsoll-io/plimsoll/test/cluster"
 )
 
-const releaseCommit = "d96dee26f97aedf51d008a3572d214c54cec260e"
+// releases has a commit for each stored format, oldest first. The last is the last release.
+var releases = []string{"d96dee26f97aedf51d008a3572d214c54cec260e", "57458e37a6e00aee0b4177b8a443048b0335fe4e"}
 
 // version is the source of one version of Plimsoll, and its programs.
 type version struct{ dir, bin string }
 
-var (
-	built        cluster.Release
-	release, now version
-)
+// release is the last one, and now the working tree.
+var release, now version
 
 func TestMain(m *testing.M) {
 	dir, err := os.MkdirTemp("", "plimsoll-programs-")
@@ -40,8 +39,9 @@ func TestMain(m *testing.M) {
 	os.Exit(code)
 }
 
-func build(ctx context.Context, dir string) (err error) {
-	if built, err = cluster.BuildRelease(ctx, releaseCommit, os.Stderr); err != nil {
+func build(ctx context.Context, dir string) error {
+	built, err := cluster.BuildRelease(ctx, releases[len(releases)-1], os.Stderr)
+	if err != nil {
 		return err
 	}
 	release, now = version{built.Dir, built.Bin("")}, version{cluster.Root(), os.Getenv("PLIMSOLL_BIN")}

@@ -9,6 +9,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -26,10 +27,11 @@ type subject struct {
 	// changes is set if check changes counts or objects. In any other subject, all the lasting
 	// parts of what was stored must be the same after each stage.
 	changes bool
+	// since is the index of the first release that can store it.
+	since int
 }
 
-// The first has the leader make moves, so the others are checked when that leader has been at work.
-var subjects = []subject{sideBySide, roles, generatedRoles, stop, emergency, reservation, newFields}
+var subjects = []subject{inTurn, sideBySide, roles, generatedRoles, stop, emergency, reservation, history, newFields}
 
 var roles = subject{
 	name: "roles",
@@ -184,23 +186,85 @@ func (l *lateWrite) catches(w http.ResponseWriter, r *http.Request, apiserver ht
 	return true
 }
 
-// unknownState stands for whatever a later version keeps in a Ledger's annotations. The release
-// drops a field that it does not know when it writes a Ledger, but it keeps these.
-const unknownState = "metadata: {annotations: {upgrade.plimsoll.io/unknown: kept}}"
+// A spent confirmation and the time of a step, which the release keeps in an annotation of the ledger.
+var history = subject{
+	name:  "history",
+	since: 1,
+	store: func(s space) {
+		s.group("a", "confirmed", 5)
+		s.role("confirmed", "autoscaling: Allowed, scaleDown: {allow: Confirmed}")
+		s.patch("StatefulSet/a", "metadata: {annotations: {plimsoll.io/confirm-scale: 5-to-3}}")
+		s.grants(s.scalers("a")[0], 3, 3, "")
+		s.grants(s.scalers("a")[0], 5, 5, "")
+		s.group("b", "paced", 5)
+		s.role("paced", "autoscaling: Allowed, scaleDown: {interval: 1h}")
+		s.grants(s.scalers("b")[0], 4, 4, "")
+		s.eventually(func() error {
+			ledger, err := s.get("Ledger/paced")
+			if err == nil && !strings.Contains(ledger.GetAnnotations()["internal.plimsoll.io/notes"], "lastDown") {
+				return fmt.Errorf("the step is not in the notes: %v", ledger.Object)
+			}
+			return err
+		})
+	},
+	check: func(s space) {
+		for i, replica := range s.rollout.Replicas {
+			if !s.rollout.mixed() || slices.Contains(s.rollout.upgraded, replica) {
+				s.grants(s.scalers("a")[i], 3, 5, "confirms it")
+				s.grants(s.scalers("b")[i], 3, 4, "waits 1h")
+			} else {
+				// The release may not see the history any more. Whatever it answers, the counts must stay.
+				s.scalers("a")[i].Set(s.Context(), 3)
+				s.scalers("b")[i].Set(s.Context(), 3)
+			}
+		}
+	},
+	finish: func(s space) {
+		s.await("Ledger/confirmed", "format: 2, spent: [{group: a, value: 5-to-3}]")
+		s.await("Ledger/paced", "format: 2, seen: [{name: b, replicas: 4}]")
+	},
+}
 
-// Both replicas write one role's Ledger and records in turn. Each stage's leader restores what the
-// one before it stopped.
+// The release would drop the fields that it does not know from a ledger that a new replica has written.
 var sideBySide = subject{
 	name:    "side-by-side",
 	changes: true,
 	store: func(s space) {
 		s.group("a", "r", 4)
 		s.group("b", "r", 5)
-		s.role("r", "autoscaling: Allowed, floor: 4, hardLimit: 9")
-		stopBoth(s)
-		s.patch("Ledger/r", unknownState)
+		s.role("r", "autoscaling: Allowed, floor: 4")
 	},
 	check: func(s space) {
+		if !s.rollout.mixed() {
+			s.grants(s.scalers("a")[0], 3, 3, "")
+			s.grants(s.scalers("a")[1], 4, 4, "")
+			return
+		}
+		upgraded := slices.Index(s.rollout.Replicas, s.rollout.upgraded[0])
+		s.grants(s.scalers("a")[upgraded], 3, 3, "")
+		s.grants(s.scalers("a")[upgraded], 4, 4, "")
+		if answer := s.scalers("b")[1-upgraded].Set(s.Context(), 2); answer.Code != http.StatusServiceUnavailable || !strings.Contains(answer.Err.Error(), "finish the upgrade") {
+			s.Fatalf("the release answered %d: %v", answer.Code, answer.Err)
+		}
+		s.has("StatefulSet/b", "spec: {replicas: 5}")
+	},
+}
+
+// Both replicas write one role's Ledger and records in turn, before the rollout and after it. Each
+// leader restores what the one before it stopped.
+var inTurn = subject{
+	name:    "in-turn",
+	changes: true,
+	store: func(s space) {
+		s.group("a", "r", 4)
+		s.group("b", "r", 5)
+		s.role("r", "autoscaling: Allowed, floor: 4, hardLimit: 9")
+		stopBoth(s)
+	},
+	check: func(s space) {
+		if s.rollout.mixed() {
+			return
+		}
 		s.patch("ScalingRole/r", "spec: {stopped: false}")
 		s.awaitCount("a", 4)
 		s.awaitCount("b", 5)
@@ -227,7 +291,6 @@ var sideBySide = subject{
 		s.has("Scaler/a", refused(4))
 		s.await("Scaler/b", "status: {desiredReplicas: 0}")
 		s.has("Scaler/b", refused(8))
-		s.has("Ledger/r", unknownState)
 	},
 }
 
@@ -239,7 +302,7 @@ func stopBoth(s space) {
 }
 
 // newRoleFields are parts of a role's spec that are first written under the new chart, each to a
-// role and a template of its own. Add a line for every field that the release does not know.
+// role and a template of its own. Add a line for every field that the oldest release does not know.
 var newRoleFields = []string{
 	`removal: Confirmed, scaleUp: {allow: Never}, scaleDown: {allow: Confirmed, maxStep: 1, interval: 2m0s, whenSettled: true, keepReady: Majority, leaveWhen: "true"}`,
 	`directAutoscalers: Redirect, workloads: {owner: {apiVersion: v1, kind: ConfigMap, name: settings}}`,

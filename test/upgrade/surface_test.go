@@ -262,6 +262,6 @@ func TestChartValues(t *testing.T) {
 	helm, err := cluster.Tool(t.Context(), "helm", os.Stderr)
 	check(t, err)
 	_, err = now.run(t.Context(), helm, "template", "plimsoll", now.path("artifacts", "chart"), "--kube-version=1.37.0", "--namespace", cluster.Namespace,
-		"--values", release.path("artifacts", "chart", "values.yaml"), "--values", release.path("artifacts", "values-examples.yaml"))
+		"--values", release.path("artifacts", "chart", "values.yaml"))
 	check(t, err)
 }

@@ -31,10 +31,20 @@ type stage struct {
 	name   string
 	step   func(context.Context) error
 	leader *cluster.Replica
+	// upgraded are the replicas that run the working tree afterwards.
+	upgraded []*cluster.Replica
 }
 
 func TestUpgrade(t *testing.T) {
-	r := start(t)
+	for i, commit := range releases {
+		t.Run(commit[:7], func(t *testing.T) {
+			upgradeFrom(t, commit, slices.DeleteFunc(slices.Clone(subjects), func(sub subject) bool { return sub.since > i }))
+		})
+	}
+}
+
+func upgradeFrom(t *testing.T, commit string, subjects []subject) {
+	r := start(t, commit)
 	for _, sub := range subjects {
 		r.in(t, sub, "store", sub.store)
 	}
@@ -53,12 +63,13 @@ func TestUpgrade(t *testing.T) {
 	releaseFields, releaseMetrics := scalerFields(t, last), metrics(t, last)
 	maps.Copy(releaseMetrics, metrics(t, first))
 
+	one := []*cluster.Replica{first}
 	for _, stage := range []stage{
-		{"new chart", func(ctx context.Context) error { return r.Install(ctx) }, last},
-		{"old leads new", first.Upgrade, last},
-		{"new leads old", r.handOver(last, last.Start), first},
-		{"old leads again", r.handOver(first, first.Start), last},
-		{"both new", r.handOver(last, last.Upgrade), first},
+		{"new chart", func(ctx context.Context) error { return r.Install(ctx) }, last, nil},
+		{"old leads new", first.Upgrade, last, one},
+		{"new leads old", r.handOver(last, last.Start), first, one},
+		{"old leads again", r.handOver(first, first.Start), last, one},
+		{"both new", r.handOver(last, last.Upgrade), first, r.Replicas},
 	} {
 		if t.Failed() {
 			return
@@ -68,7 +79,7 @@ func TestUpgrade(t *testing.T) {
 		if check(t, err); leader != stage.leader {
 			t.Fatalf("%s: the wrong replica leads", stage.name)
 		}
-		r.newChart, r.newLeader = true, leader == first
+		r.newChart, r.newLeader, r.upgraded = true, leader == first, stage.upgraded
 		for _, sub := range subjects {
 			r.in(t, sub, stage.name, func(s space) {
 				sub.check(s)
@@ -102,11 +113,17 @@ type rollout struct {
 	admin client.Client
 	// newChart is set once the CRDs are the working tree's, and newLeader while one of its replicas leads.
 	newChart, newLeader bool
+	upgraded            []*cluster.Replica
 	late                lateWrite
 }
 
-func start(t *testing.T) *rollout {
+// mixed reports whether replicas of both versions run.
+func (r *rollout) mixed() bool { return len(r.upgraded) == 1 }
+
+func start(t *testing.T, commit string) *rollout {
 	ctrllog.SetLogger(logr.Discard())
+	built, err := cluster.BuildRelease(t.Context(), commit, os.Stderr)
+	check(t, err)
 	dir, err := os.MkdirTemp("", "plimsoll-upgrade-")
 	check(t, err)
 	t.Cleanup(func() {
