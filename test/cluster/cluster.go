@@ -60,7 +60,7 @@ type Cluster struct {
 	DialURL string
 
 	ca                    *Authority
-	apiserver             *Process
+	etcd, apiserver       *Process
 	apiserverArgs         []string
 	keda                  []*Process
 	servicePort, kedaPort int

@@ -5,6 +5,8 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"os"
+	"syscall"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
@@ -21,7 +23,8 @@ func (c *Cluster) startControlPlane(ctx context.Context) error {
 	fmt.Fprintln(c.Progress, "Starting etcd and kube-apiserver")
 	etcd, peer, port := "http://"+address(freePort()), "http://"+address(freePort()), freePort()
 	c.EtcdURL = etcd
-	_, err := c.spawn("etcd", c.Bin("etcd"), nil, "--data-dir="+c.path("etcd"), "--unsafe-no-fsync", "--log-level=warn",
+	var err error
+	c.etcd, err = c.spawn("etcd", c.Bin("etcd"), nil, "--data-dir="+c.path("etcd"), "--unsafe-no-fsync", "--log-level=warn",
 		"--listen-client-urls="+etcd, "--advertise-client-urls="+etcd,
 		"--listen-peer-urls="+peer, "--initial-advertise-peer-urls="+peer, "--initial-cluster=default="+peer)
 	if err := errors.Join(err, c.ca.writeDir(c.path("pki", "server"), "kubernetes"),
@@ -71,6 +74,23 @@ func (c *Cluster) RestartAPIServer(ctx context.Context) (err error) {
 		return err
 	}
 	return await(ctx, "kube-apiserver", c.apiserver, func() error { return c.get(ctx, "/readyz") })
+}
+
+// SnapshotEtcd copies etcd's data. restore starts etcd on that copy and restarts kube-apiserver, so every
+// resourceVersion goes back. A controller manager would not get over that.
+func (c *Cluster) SnapshotEtcd() (restore func(context.Context) error, err error) {
+	c.etcd.Signal(syscall.SIGSTOP)
+	defer c.etcd.Signal(syscall.SIGCONT)
+	return func(ctx context.Context) (err error) {
+		c.apiserver.Kill()
+		c.etcd.Kill()
+		if err := errors.Join(os.RemoveAll(c.path("etcd")), os.Rename(c.path("snapshot"), c.path("etcd"))); err != nil {
+			return err
+		} else if c.etcd, err = c.spawn("etcd", c.Bin("etcd"), nil, c.etcd.cmd.Args[1:]...); err != nil {
+			return err
+		}
+		return c.RestartAPIServer(ctx)
+	}, os.CopyFS(c.path("snapshot"), os.DirFS(c.path("etcd")))
 }
 
 func (c *Cluster) get(ctx context.Context, path string) error {

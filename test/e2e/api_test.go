@@ -19,6 +19,7 @@ import (
 	"k8s.io/client-go/dynamic/dynamicinformer"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/plimsoll-io/plimsoll/internal/model/ledger"
 	"github.com/plimsoll-io/plimsoll/internal/model/records"
 	autoscaling "github.com/plimsoll-io/plimsoll/pkg/apis/autoscaling/v1alpha1"
 	"github.com/plimsoll-io/plimsoll/test/scaleclient"
@@ -241,9 +242,9 @@ func TestClusterPoliciesApply(t *testing.T) {
 	}
 	s.denies("a", 7, "the statefulsets policy says no")
 	// The denied write has left no reservation to stand in its sibling's way.
-	var ledger records.Ledger
-	s.check(s.get("r", &ledger))
-	s.equal(0, len(ledger.Group("a").Reserved))
+	var stored ledger.Ledger
+	s.check(s.get("r", &stored))
+	s.equal(0, len(stored.Version("a").Reserved))
 	s.hasCounts(2, 2)
 }
 

@@ -19,7 +19,7 @@ import (
 	"k8s.io/client-go/dynamic"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/plimsoll-io/plimsoll/internal/model/records"
+	"github.com/plimsoll-io/plimsoll/internal/model/ledger"
 	plimsoll "github.com/plimsoll-io/plimsoll/pkg/apis/plimsoll/v1alpha1"
 	"github.com/plimsoll-io/plimsoll/test/cluster"
 	"github.com/plimsoll-io/plimsoll/test/scaleclient"
@@ -141,9 +141,9 @@ func TestAWriteThatIsDeniedLaterFreesItsRoom(t *testing.T) {
 	for range 3 {
 		s.fails(s.direct("a").Set(t.Context(), 4), http.StatusForbidden, "says no")
 	}
-	var ledger records.Ledger
-	s.check(s.get("r", &ledger))
-	s.equal(1, len(ledger.Direct))
+	var stored ledger.Ledger
+	s.check(s.get("r", &stored))
+	s.equal(1, len(stored.Direct))
 	s.fails(s.direct("b").Set(t.Context(), 4), http.StatusForbidden, "a change that is in flight")
 	s.grants("b", 4, 2, "a change that is in flight")
 	s.eventually(func() error { return s.direct("b").Set(t.Context(), 4).Err })

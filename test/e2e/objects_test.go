@@ -15,7 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/cli-utils/pkg/kstatus/status"
 
-	"github.com/plimsoll-io/plimsoll/internal/model/records"
+	"github.com/plimsoll-io/plimsoll/internal/model/ledger"
 	autoscaling "github.com/plimsoll-io/plimsoll/pkg/apis/autoscaling/v1alpha1"
 	plimsoll "github.com/plimsoll-io/plimsoll/pkg/apis/plimsoll/v1alpha1"
 	"github.com/plimsoll-io/plimsoll/test/scaleclient"
@@ -278,8 +278,8 @@ func (s space) acted(role string) {
 	mark := fmt.Sprint("mark-", rand.Uint32())
 	s.kubectl("annotate scalingrole " + role + " plimsoll.io/audit-until=" + mark)
 	s.eventually(func() error {
-		var ledger records.Ledger
-		return cmp.Or(s.get(role, &ledger), differ(mark, ledger.IgnoredAuditUntil))
+		var stored ledger.Ledger
+		return cmp.Or(s.get(role, &stored), differ(mark, stored.IgnoredAuditUntil))
 	})
 	s.eventually(func() error {
 		return differ(0.0, s.metric("controller_runtime_active_workers", map[string]string{"controller": "moves"}))

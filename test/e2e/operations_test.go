@@ -136,8 +136,10 @@ func TestOutageAndRestart(t *testing.T) {
 	author := s.templateAuthor()
 	s.eventually(func() error { return mentions(s.tryStopTemplate(author, "null", "name: a"), "in all namespaces") })
 
-	// A replica that cannot fill a cache is alive, but not ready.
+	// A replica that cannot fill a cache is not ready. Whoever reaches it is answered from live reads.
 	blocked, r := make(chan struct{}), env.Replicas[0]
+	unblock := sync.OnceFunc(func() { close(blocked) })
+	defer unblock()
 	r.Intercept(func(w http.ResponseWriter, req *http.Request, apiserver http.Handler) {
 		if req.URL.Path == "/apis/apps/v1/statefulsets" {
 			<-blocked
@@ -147,9 +149,13 @@ func TestOutageAndRestart(t *testing.T) {
 	s.check(r.Launch(t.Context()))
 	s.eventually(func() error { return mentions(fmt.Sprint(r.Ready(t.Context())), "[-]caches failed") })
 	s.eventually(func() error {
-		return differ(http.StatusServiceUnavailable, s.throughEach(asEditor)[0].Scaler(s.ns, "a").Get(t.Context()).Code)
+		answer := s.throughEach(asHPA)[0].Scaler(s.ns, "a").Get(t.Context())
+		if answer.Err != nil {
+			return answer.Err
+		}
+		return differ(int32(1), answer.Spec.Replicas)
 	})
-	close(blocked)
+	unblock()
 	r.Intercept(route)
 
 	calls := s.calls()

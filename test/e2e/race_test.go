@@ -21,7 +21,7 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/plimsoll-io/plimsoll/internal/model/records"
+	"github.com/plimsoll-io/plimsoll/internal/model/ledger"
 	"github.com/plimsoll-io/plimsoll/test/scaleclient"
 )
 
@@ -196,9 +196,9 @@ func TestLateWriteOfAPausedRequestFails(t *testing.T) {
 		slow <- clients[0].Scaler(s.ns, "a").Set(ctx, 1)
 	}()
 	<-held
-	var ledger records.Ledger
-	s.check(s.get("r", &ledger))
-	s.equal([]int32{1}, ledger.Group("a").Reserved)
+	var stored ledger.Ledger
+	s.check(s.get("r", &stored))
+	s.equal([]int32{1}, stored.Version("a").Reserved)
 	// Plimsoll cannot tell a slow request from a dead one, so it makes the write impossible.
 	answer := clients[1].Scaler(s.ns, "b").Set(t.Context(), 1)
 	close(release)

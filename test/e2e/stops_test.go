@@ -13,7 +13,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/plimsoll-io/plimsoll/internal/model/records"
+	"github.com/plimsoll-io/plimsoll/internal/model/ledger"
 	plimsoll "github.com/plimsoll-io/plimsoll/pkg/apis/plimsoll/v1alpha1"
 )
 
@@ -80,11 +80,11 @@ func TestARequestAfterTheCountIsBackIsNotUndone(t *testing.T) {
 	s.hasCounts(2)
 }
 
-func (s space) awaitEarlier(want ...records.EarlierCount) {
+func (s space) awaitEarlier(want ...ledger.EarlierCount) {
 	s.Helper()
 	s.eventually(func() error {
-		var ledger records.Ledger
-		return cmp.Or(s.get("r", &ledger), differ(want, ledger.Earlier))
+		var stored ledger.Ledger
+		return cmp.Or(s.get("r", &stored), differ(want, stored.Earlier))
 	})
 }
 
@@ -121,10 +121,12 @@ func TestOperatorStopAndResume(t *testing.T) {
 					s.temporary("%s", hpa(onScaler("a"), 0, 9))
 				}
 				s.awaitCounts(4)
-				s.awaitEarlier(records.EarlierCount{Name: "a", Replicas: 4})
+				s.awaitEarlier(ledger.EarlierCount{Name: "a", Replicas: 4, Phase: ledger.Running})
 
 				operate(true)
-				s.awaitEarlier(records.EarlierCount{Name: "a", Replicas: 4, Stop: records.StopByOperator, Generation: 1})
+				s.awaitEarlier(ledger.EarlierCount{
+					Name: "a", Replicas: 4, Phase: ledger.Due, Stop: ledger.StopByOperator, Generation: 1, Holder: ledger.Holder{APIGroup: "apps", Kind: "StatefulSet", Name: "a"},
+				})
 				if autoscaler == "keda" {
 					s.awaitEvent("ScaledObject/k", "ScaleRefused", "role r is stopped")
 				}
