@@ -264,13 +264,74 @@ spec:
             description: seen holds each group as it was last seen, if a step rule
               needs that.
             items:
-              description: Seen is a group as it was last seen.
+              description: Seen is a group as it was last seen, with what step rules
+                remember of it.
               properties:
+                firstOrdinal:
+                  description: firstOrdinal is a StatefulSet's spec.ordinals.start.
+                  format: int32
+                  type: integer
+                gone:
+                  description: gone is set while the group is not in the role.
+                  type: boolean
+                granted:
+                  description: Granted is a step that may be about to be taken, and
+                    whose leaving members the product has dropped.
+                  properties:
+                    confirmed:
+                      description: confirmed is set if a person vouches for that,
+                        and for the members that left before.
+                      type: boolean
+                    to:
+                      format: int32
+                      type: integer
+                  required:
+                  - to
+                  type: object
+                last:
+                  description: last is the count that the group had before it went
+                    to 0, until it has come back.
+                  format: int32
+                  type: integer
+                members:
+                  description: 'members is how many members the product is taken to
+                    count in the group, under keepReady: Majority.'
+                  format: int32
+                  type: integer
                 name:
+                  type: string
+                orphaned:
+                  description: orphaned is the UID of the workload whose deletion
+                    leaves the group's pods.
                   type: string
                 replicas:
                   format: int32
                   type: integer
+                surplus:
+                  description: surplus is how many pods have yet to leave after a
+                    step down.
+                  format: int32
+                  type: integer
+                unfinished:
+                  description: StepUp is a step up whose replicas have not all been
+                    ready.
+                  properties:
+                    from:
+                      description: from is the count before it, and members what the
+                        product counted then.
+                      format: int32
+                      type: integer
+                    members:
+                      format: int32
+                      type: integer
+                    ready:
+                      description: ready is the most pods that have been ready since.
+                      format: int32
+                      type: integer
+                  required:
+                  - from
+                  - ready
+                  type: object
               required:
               - name
               - replicas
@@ -466,7 +527,8 @@ spec:
                   reason:
                     description: |-
                       reason names the rule that decided: Floor, HardLimit, ClusterLimit, Emergency, Stopped,
-                      BoundsUnknown, Direction, Unconfirmed, MaxStep, Interval, Unsettled, KeepReady or LeaveWhen.
+                      BoundsUnknown, WouldDeleteVolumes, Direction, Unconfirmed, MaxStep, Interval, Unsettled, KeepReady
+                      or LeaveWhen.
                     type: string
                   requested:
                     description: requested is the count that was asked for.
@@ -536,7 +598,8 @@ spec:
               reason:
                 description: |-
                   reason names the rule that decided: Floor, HardLimit, ClusterLimit, Emergency, Stopped,
-                  BoundsUnknown, Direction, Unconfirmed, MaxStep, Interval, Unsettled, KeepReady or LeaveWhen.
+                  BoundsUnknown, WouldDeleteVolumes, Direction, Unconfirmed, MaxStep, Interval, Unsettled, KeepReady
+                  or LeaveWhen.
                 type: string
               requested:
                 description: requested is the count that was asked for.
@@ -708,8 +771,8 @@ spec:
                 properties:
                   replicas:
                     description: |-
-                      replicas is the temporary floor on the sum of the groups. It never passes a hard limit
-                      that is being enforced.
+                      replicas is the temporary floor on the sum of the groups. It never passes a hard limit,
+                      not even under Audit.
                     format: int32
                     maximum: 2147483647
                     minimum: 0
@@ -871,7 +934,8 @@ spec:
                   keepReady:
                     description: |-
                       keepReady, under scaleDown, says how many ready pods must stay in the role: its Floor, or a
-                      Majority of its members before the step.
+                      Majority of its members. One that has left counts until a confirmation or leaveWhen says that
+                      the product has dropped it.
                     enum:
                     - Floor
                     - Majority
@@ -898,8 +962,8 @@ spec:
                 type: object
               scaleUp:
                 description: |-
-                  scaleUp says how a group's count may rise. It holds back no step from 0, no step as far as a
-                  floor, no restore and no emergency.
+                  scaleUp says how a group's count may rise. It holds back no install, no restart, no step as
+                  far as a floor, no restore and no emergency.
                 properties:
                   allow:
                     description: |-
@@ -924,7 +988,8 @@ spec:
                   keepReady:
                     description: |-
                       keepReady, under scaleDown, says how many ready pods must stay in the role: its Floor, or a
-                      Majority of its members before the step.
+                      Majority of its members. One that has left counts until a confirmation or leaveWhen says that
+                      the product has dropped it.
                     enum:
                     - Floor
                     - Majority
@@ -1259,11 +1324,12 @@ spec:
                 description: findings are the autoscalers that are aimed at the role
                   in the wrong way; the first 100.
                 items:
-                  description: Finding says that an autoscaler is aimed at the wrong
-                    thing.
+                  description: Finding says that an autoscaler or a rollout is at
+                    odds with a role.
                   properties:
                     autoscaler:
                       description: autoscaler is the HorizontalPodAutoscaler or ScaledObject.
+                        It is absent for SurgeAboveLimit.
                       properties:
                         kind:
                           description: kind is HorizontalPodAutoscaler or ScaledObject.
@@ -1287,7 +1353,6 @@ spec:
                         about all the groups of a PerRole Scaler.
                       type: string
                   required:
-                  - autoscaler
                   - message
                   - type
                   type: object
@@ -1410,7 +1475,8 @@ spec:
                     reason:
                       description: |-
                         reason names the rule that decided: Floor, HardLimit, ClusterLimit, Emergency, Stopped,
-                        BoundsUnknown, Direction, Unconfirmed, MaxStep, Interval, Unsettled, KeepReady or LeaveWhen.
+                        BoundsUnknown, WouldDeleteVolumes, Direction, Unconfirmed, MaxStep, Interval, Unsettled, KeepReady
+                        or LeaveWhen.
                       type: string
                     requested:
                       description: requested is the count that was asked for.
@@ -1609,8 +1675,8 @@ spec:
                     properties:
                       replicas:
                         description: |-
-                          replicas is the temporary floor on the sum of the groups. It never passes a hard limit
-                          that is being enforced.
+                          replicas is the temporary floor on the sum of the groups. It never passes a hard limit,
+                          not even under Audit.
                         format: int32
                         maximum: 2147483647
                         minimum: 0
@@ -1772,7 +1838,8 @@ spec:
                       keepReady:
                         description: |-
                           keepReady, under scaleDown, says how many ready pods must stay in the role: its Floor, or a
-                          Majority of its members before the step.
+                          Majority of its members. One that has left counts until a confirmation or leaveWhen says that
+                          the product has dropped it.
                         enum:
                         - Floor
                         - Majority
@@ -1799,8 +1866,8 @@ spec:
                     type: object
                   scaleUp:
                     description: |-
-                      scaleUp says how a group's count may rise. It holds back no step from 0, no step as far as a
-                      floor, no restore and no emergency.
+                      scaleUp says how a group's count may rise. It holds back no install, no restart, no step as
+                      far as a floor, no restore and no emergency.
                     properties:
                       allow:
                         description: |-
@@ -1825,7 +1892,8 @@ spec:
                       keepReady:
                         description: |-
                           keepReady, under scaleDown, says how many ready pods must stay in the role: its Floor, or a
-                          Majority of its members before the step.
+                          Majority of its members. One that has left counts until a confirmation or leaveWhen says that
+                          the product has dropped it.
                         enum:
                         - Floor
                         - Majority
@@ -2434,11 +2502,11 @@ spec:
     spec:
       serviceAccountName: plimsoll
       priorityClassName: "system-cluster-critical"
-      terminationGracePeriodSeconds: 40
       securityContext:
         runAsNonRoot: true
         seccompProfile:
           type: RuntimeDefault
+      terminationGracePeriodSeconds: 40
       topologySpreadConstraints:
         - topologyKey: kubernetes.io/hostname
           maxSkew: 1
@@ -2458,6 +2526,17 @@ spec:
         - name: plimsoll
           image: "plimsoll:0.1.0"
           imagePullPolicy: IfNotPresent
+          resources:
+            limits:
+              memory: 512Mi
+            requests:
+              cpu: 100m
+              memory: 128Mi
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop: [ALL]
           args:
             - --namespace=plimsoll-system
             - --secure-port=8443
@@ -2484,17 +2563,6 @@ spec:
             httpGet: {scheme: HTTPS, port: https, path: /readyz}
             periodSeconds: 2
             timeoutSeconds: 5
-          resources:
-            limits:
-              memory: 512Mi
-            requests:
-              cpu: 100m
-              memory: 128Mi
-          securityContext:
-            allowPrivilegeEscalation: false
-            readOnlyRootFilesystem: true
-            capabilities:
-              drop: [ALL]
           volumeMounts:
             - name: certificate
               mountPath: /run/plimsoll
@@ -2559,6 +2627,7 @@ webhooks:
           ? object.?spec.?replicas.orValue(0) != oldObject.?spec.?replicas.orValue(0)
           : object[?'spec'][?'replicas'].orValue(0) != oldObject[?'spec'][?'replicas'].orValue(0) ||
           object.?spec.?template.?metadata.?labels != oldObject.?spec.?template.?metadata.?labels ||
+          object.?spec.?ordinals != oldObject.?spec.?ordinals ||
           object.metadata.?labels != oldObject.metadata.?labels ||
           object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences ||
           [[object, oldObject], [oldObject, object]].exists(pair, pair[0].metadata.?annotations.orValue({}).exists(key,
@@ -2903,7 +2972,8 @@ spec:
 
 ---
 # Source: plimsoll/templates/policies.yaml
-# A team may add roles of its own, which only tighten. It may not loosen a template's.
+# A generated role has its spec from its template, but for a stop and an emergency. A team may add
+# roles of its own, which only tighten.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
@@ -2925,6 +2995,18 @@ spec:
       expression: >-
         oldObject.metadata.?ownerReferences.orValue([])
         .filter(o, o.kind == 'ScalingRoleTemplate' && o.apiVersion.startsWith('plimsoll.io/')).map(o, o.name)
+    - name: given
+      expression: oldObject.metadata.?annotations[?'plimsoll.io/from-template'].orValue('').split(',')
+    - name: sameButForStops
+      expression: >-
+        object == null || [[object, oldObject], [oldObject, object]].all(pair, dyn(pair[0].spec).all(key,
+        key in ['stopped', 'emergency'] && !(key in variables.given) || dyn(pair[0].spec)[?key] == dyn(pair[1].spec)[?key]))
+    - name: onlyStops
+      expression: >-
+        object != null && [[object, oldObject], [oldObject, object]].all(pair, pair[0].metadata.?annotations.orValue({}).all(key,
+        !key.startsWith('plimsoll.io/') || pair[0].metadata.annotations[?key] == pair[1].metadata.?annotations[?key])) &&
+        object.metadata.?labels == oldObject.metadata.?labels && object.metadata.?finalizers == oldObject.metadata.?finalizers &&
+        object.metadata.?ownerReferences == oldObject.metadata.?ownerReferences
     - name: onlyBreakGlass
       expression: >-
         object != null && oldObject != null && object.spec == oldObject.spec &&
@@ -2936,12 +3018,18 @@ spec:
       expression: authorizer.requestResource.check('break-glass').allowed()
   validations:
     - reason: Forbidden
+      expression: size(variables.templates) == 0 || variables.sameButForStops
+      messageExpression: >-
+        'this role is generated, so change its spec in ScalingRoleTemplate ' + variables.templates[0] +
+        '. Here you may set stopped and emergency, unless the template does. To tighten it, add a ScalingRole of your own'
+    - reason: Forbidden
       expression: >-
-        variables.onlyBreakGlass && variables.mayBreakGlass ||
+        variables.onlyStops || variables.onlyBreakGlass && variables.mayBreakGlass ||
         variables.templates.all(t, authorizer.group('plimsoll.io').resource('scalingroletemplates').name(t).check('update').allowed())
       messageExpression: >-
-        'this role is generated: changing or deleting it needs update on ScalingRoleTemplate ' + variables.templates[0] +
-        '. To tighten it, add a ScalingRole of your own'
+        (variables.onlyBreakGlass
+        ? 'this role is generated, so ask somebody who has the ClusterRole plimsoll:break-glass, or update on ScalingRoleTemplate '
+        : 'this role is generated: changing or deleting it needs update on ScalingRoleTemplate ') + variables.templates[0]
 
 ---
 # Source: plimsoll/templates/policies.yaml

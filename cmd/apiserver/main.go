@@ -34,5 +34,7 @@ func main() {
 		},
 	}
 	o.addFlags(command.Flags())
+	command.AddCommand(uninstallCommand())
+	command.CompletionOptions.DisableDefaultCmd = true
 	os.Exit(cli.Run(command))
 }

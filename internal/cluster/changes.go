@@ -182,7 +182,7 @@ func (c *Changes) statusMatters(before, after *workloads.Workload) bool {
 		// A new version closes the reservations on the old one, and shows those on itself to be open.
 		stored := c.objects.Ledger(role.Namespace, role.Name)
 		reserved := stored.Reserves(before.ResourceVersion) || stored.Reserves(after.ResourceVersion)
-		return paced && before.Rollout != after.Rollout || reserved || mayReadStatus(role)
+		return paced && before.Rollout != after.Rollout || stored.AwaitsPods() && before.Ready != after.Ready || reserved || mayReadStatus(role)
 	})
 }
 

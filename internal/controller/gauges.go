@@ -11,7 +11,7 @@ import (
 var (
 	rolesDesc    = prometheus.NewDesc("plimsoll_roles", "Registered roles.", nil, nil)
 	statesDesc   = prometheus.NewDesc("plimsoll_roles_by_state", "Roles in a state that deserves attention.", []string{"state"}, nil)
-	findingsDesc = prometheus.NewDesc("plimsoll_findings", "Findings about autoscalers, by type.", []string{"type"}, nil)
+	findingsDesc = prometheus.NewDesc("plimsoll_findings", "Findings about autoscalers and rollouts, by type.", []string{"type"}, nil)
 )
 
 // gauges counts what the roles' status says, at each scrape.
@@ -34,6 +34,7 @@ func (g gauges) Collect(metrics chan<- prometheus.Metric) {
 	found := map[plimsoll.FindingType]int{
 		plimsoll.FindingTargetsForbiddenRole: 0, plimsoll.FindingBypassesScaler: 0, plimsoll.FindingRangeOutsideBounds: 0,
 		plimsoll.FindingCompetingAutoscalers: 0, plimsoll.FindingCannotScaleDown: 0, plimsoll.FindingScalerNotFound: g.orphans(),
+		plimsoll.FindingAsksOnce: 0, plimsoll.FindingSurgeAboveLimit: 0,
 	}
 	// Roles that share a group share its findings.
 	type identity struct {

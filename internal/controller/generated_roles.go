@@ -8,6 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -130,7 +131,7 @@ func (c generator) Reconcile(ctx context.Context, i templates.Instance) (time.Du
 func (c generator) keep(ctx context.Context, t *plimsoll.ScalingRoleTemplate, i templates.Instance, wanted, mayCreate bool) (time.Duration, error) {
 	stored, name := i.Find(c.objects)
 	var err error
-	switch role, duplicate := i.Role(t, name), i.Duplicate(c.objects); {
+	switch role, duplicate := i.Role(t, name, stored), i.Duplicate(c.objects); {
 	case wanted && duplicate != nil:
 		return statusDelay, ignoreStale(c.client.Delete(ctx, duplicate, client.Preconditions{UID: &duplicate.UID}))
 	case !wanted && stored != nil && !templates.IsUnowned(stored):
@@ -143,9 +144,12 @@ func (c generator) keep(ctx context.Context, t *plimsoll.ScalingRoleTemplate, i 
 		if err = c.client.Create(ctx, role); apierrors.IsAlreadyExists(err) {
 			return statusDelay, nil
 		}
-	case !equality.Semantic.DeepEqual(stored.Spec, role.Spec) || !equality.Semantic.DeepEqual(stored.OwnerReferences, role.OwnerReferences):
+	default:
 		updated := stored.DeepCopy()
-		updated.Spec, updated.OwnerReferences = role.Spec, role.OwnerReferences
+		updated.Spec, updated.OwnerReferences, updated.Annotations = role.Spec, role.OwnerReferences, labels.Merge(stored.Annotations, role.Annotations)
+		if equality.Semantic.DeepEqual(stored, updated) {
+			return 0, nil
+		}
 		// What came between may be a change of status, which would not bring us back either.
 		if err = c.client.Update(ctx, updated); apierrors.IsConflict(err) {
 			return statusDelay, nil

@@ -21,6 +21,7 @@ import (
 	"github.com/plimsoll-io/plimsoll/internal/model/text"
 	"github.com/plimsoll-io/plimsoll/internal/model/workloads"
 	"github.com/plimsoll-io/plimsoll/internal/report"
+	"github.com/plimsoll-io/plimsoll/pkg/constraints"
 )
 
 const (
@@ -119,7 +120,7 @@ func (c *Mover) move(ctx context.Context, w *work, wait time.Duration) (time.Dur
 	case len(m.steps) > 0:
 		c.take(ctx, w.role, w.view, m)
 		return afterStale, nil
-	case m.held.Why != "":
+	case m.held.Why != "" && m.held.Reason != constraints.ReasonWouldDeleteVolumes:
 		return bounds.Sooner(wait, w.wait, podsPeriod), nil
 	}
 	return bounds.Sooner(wait, w.wait), nil

@@ -65,6 +65,22 @@ func nextMove(role *bounds.Role, view *bounds.View, paused []string) move {
 	return move{}
 }
 
+// correctionAtRisk says which volumes keep a role from being corrected, whatever its step rules say, or gives "".
+func correctionAtRisk(role *bounds.Role, view *bounds.View) string {
+	if role.Object.Spec.OutOfBounds != plimsoll.OutOfBoundsCorrect || role.Audit || role.Stopped || len(planner.Breaches(role.Role)) == 0 {
+		return ""
+	}
+	state := view.State()
+	for i := range state.Roles {
+		state.Roles[i].Down = constraints.StepRules{}
+	}
+	plan := planner.Make(state, planner.Goal{Aim: planner.AimInBounds, Role: role.Name, Ranks: role.Ranks, Groups: workloads.Names(role.Members)})
+	if plan.Cause.Reason != constraints.ReasonWouldDeleteVolumes {
+		return ""
+	}
+	return plan.Cause.Why
+}
+
 // wholeSteps gives those of a restoration's steps that can be taken in full. One that a write
 // in flight would cut short waits, since a group is restored only once.
 func wholeSteps(state constraints.State, steps []planner.Step, paused []string) (whole []planner.Step) {

@@ -146,6 +146,7 @@ func (o observation) conditions() []metav1.Condition {
 // obstacle says what keeps a role from becoming Ready without a change. reason is "" if nothing does.
 func (o observation) obstacle() (reason, message string) {
 	role, spec := o.role, &o.role.Object.Spec
+	volumes := correctionAtRisk(role, o.view)
 	switch invalid := inventory.Select(spec.Workloads).Err; {
 	case invalid != nil:
 		return plimsoll.ReasonInvalidSelector, "spec.workloads.selector: " + invalid.Error()
@@ -157,6 +158,10 @@ func (o observation) obstacle() (reason, message string) {
 		return o.guarded.Reason, o.guarded.Message
 	case len(role.Problems) > 0:
 		return plimsoll.ReasonBoundsUnknown, join(role.Problems)
+	case role.StopHeld:
+		return plimsoll.ReasonWouldDeleteVolumes, "No group is stopped or scaled: " + role.StopUnknown + "."
+	case volumes != "":
+		return plimsoll.ReasonWouldDeleteVolumes, "The correction waits: " + volumes + "."
 	case spec.Workloads.Counts != nil && spec.Workloads.Counts.RunBy == "" && spec.Autoscaling == plimsoll.AutoscalingAllowed:
 		return plimsoll.ReasonNoRunBy, "spec.workloads.counts.runBy: a Scaler takes its pods from the workload of the group's name. " +
 			"Say whether that is a StatefulSet or a Deployment, or set autoscaling to Forbidden. The bounds hold meanwhile."

@@ -5,10 +5,9 @@ import (
 
 	admissionv1 "k8s.io/api/admission/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/plimsoll-io/plimsoll/internal/model/findings"
 	"github.com/plimsoll-io/plimsoll/internal/model/text"
-	plimsoll "github.com/plimsoll-io/plimsoll/pkg/apis/plimsoll/v1alpha1"
 )
 
 // RedirectPath is where autoscalers are redirected. A review does not say whether its webhook may
@@ -23,10 +22,8 @@ func (g *Guard) redirect(ctx context.Context, req *admissionv1.AdmissionRequest)
 	if err != nil || unready != nil {
 		return allow(), nil //nolint:nilerr // what cannot be read is for validation to refuse
 	}
-	var r *findings.Redirection
-	if old, err := parseAutoscaler(req, req.OldObject.Raw); err == nil && a.Repointed(old) {
-		r = &findings.Redirection{To: a.Ref}
-	} else if r, err = checker.Redirect(ctx, a); r == nil {
+	r, err := checker.Redirect(ctx, a)
+	if r == nil {
 		return allow(), err
 	}
 
@@ -34,14 +31,11 @@ func (g *Guard) redirect(ctx context.Context, req *admissionv1.AdmissionRequest)
 	if err := obj.UnmarshalJSON(req.Object.Raw); err != nil {
 		return nil, err
 	}
-	annotations := obj.GetAnnotations()
-	switch {
-	case r.From == findings.Ref{}:
-		delete(annotations, plimsoll.RedirectedFromAnnotation)
-	case annotations == nil:
-		annotations = map[string]string{plimsoll.RedirectedFromAnnotation: r.From.String()}
-	default:
-		annotations[plimsoll.RedirectedFromAnnotation] = r.From.String()
+	annotations := labels.Merge(obj.GetAnnotations(), nil)
+	for key, value := range r.Annotations() {
+		if annotations[key] = value; value == "" {
+			delete(annotations, key)
+		}
 	}
 	obj.SetAnnotations(annotations)
 	for field, value := range map[string]string{"apiVersion": r.To.APIVersion, "kind": r.To.Kind, "name": r.To.Name} {

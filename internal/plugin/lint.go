@@ -127,7 +127,7 @@ func loadLive(ctx context.Context, c snapshot.Cluster, cluster *lint.Cluster, li
 	for _, namespace := range namespaces {
 		cluster.NamespaceLabels[namespace.Name] = namespace.Labels
 	}
-	return loadRest(ctx, c, cluster.Snapshot, linter.Kinds())
+	return c.LoadRest(ctx, cluster.Snapshot, linter.Kinds())
 }
 
 func (p *plugin) printReport(report lint.Report) {

@@ -22,7 +22,6 @@ import (
 	"k8s.io/utils/clock"
 
 	"github.com/plimsoll-io/plimsoll/internal/model/text"
-	"github.com/plimsoll-io/plimsoll/internal/model/workloads"
 	"github.com/plimsoll-io/plimsoll/internal/plugin/snapshot"
 	"github.com/plimsoll-io/plimsoll/internal/version"
 )
@@ -131,22 +130,7 @@ func (p *plugin) load(ctx context.Context) (snapshot.Cluster, *snapshot.Snapshot
 	if err != nil {
 		return c, nil, err
 	}
-	return c, s, loadRest(ctx, c, s, sets.New[schema.GroupKind]())
-}
-
-func loadRest(ctx context.Context, c snapshot.Cluster, s *snapshot.Snapshot, kinds sets.Set[schema.GroupKind]) error {
-	for _, role := range s.Inventory.AllRoles() {
-		kinds.Insert(workloads.KindsOf(role.Spec.Workloads)...)
-	}
-	if err := c.LoadWorkloads(ctx, s, kinds.UnsortedList()); err != nil {
-		return err
-	}
-	if len(s.Inventory.AllRoles()) > 0 {
-		if err := c.LoadRecords(ctx, s); err != nil {
-			return err
-		}
-	}
-	return c.LoadAutoscalers(ctx, s)
+	return c, s, c.LoadRest(ctx, s, sets.New[schema.GroupKind]())
 }
 
 // completeNames completes the names of roles and, if asked, of their groups.

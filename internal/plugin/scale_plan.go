@@ -39,7 +39,15 @@ func foresee(subject *bounds.Scaler, plan planner.Plan, o scaleOptions) (steps [
 		for _, step := range plan.Steps {
 			state = planner.After(state, step)
 		}
-		state = editGroups(state, settle)
+		state = editGroups(state, func(role *constraints.Role, g *constraints.Group) {
+			// The members that have left count on, unless the step was confirmed or their leaveWhen was true.
+			if plan.Confirmed {
+				role.Departed, g.Past.Members = 0, g.Replicas
+			} else if role.Down.LeaveWhen || g.Past.Unfinished {
+				g.Past.Members += min(g.Moved, 0)
+			}
+			settle(role, g)
+		})
 		plan = planStep(subject, state, o)
 	}
 	return steps, ""
@@ -52,7 +60,10 @@ func settle(role *constraints.Role, g *constraints.Group) {
 	for i := range min(g.Replicas, maxForeseen) {
 		pods.Items = append(pods.Items, constraints.Pod{Index: i, Scheduled: true, Ready: true})
 	}
-	if g.Pods, g.Moved, g.Updating, g.Unready = pods, 0, "", ""; g.Replicas > maxForeseen {
+	if g.Past.Unfinished = false; g.Replicas > 0 {
+		g.Past.Last = 0
+	}
+	if g.Pods, g.Moved, g.Updating, g.Unready, g.Departing = pods, 0, "", "", ""; g.Replicas > maxForeseen {
 		// So many pods are not worth making up. The rules about them are met when their time comes.
 		role.Down = role.Down.Without(constraints.InputPods | constraints.InputOwnPods)
 		role.Up = role.Up.Without(constraints.InputPods | constraints.InputOwnPods)

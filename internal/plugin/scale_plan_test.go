@@ -22,7 +22,7 @@ func TestTheWayDownFromFiveIsForeseen(t *testing.T) {
 		steps, obstacle string
 	}{
 		{majority, scaleOptions{replicas: 3}, "[{5 4 false} {4 3 false}]", ""},
-		{majority, scaleOptions{replicas: 1}, "[{5 4 false} {4 3 false} {3 2 false}]", "a majority of 2"},
+		{majority, scaleOptions{replicas: 1}, "[{5 4 false} {4 3 false}]", "a majority of 5"},
 		{majority, scaleOptions{replicas: 0}, "[]", "floor of 1"},
 		{majority, scaleOptions{replicas: 2, confirm: true}, "[{5 3 true} {3 2 false}]", ""},
 		{plimsoll.StepRules{Allow: plimsoll.AllowConfirmed}, scaleOptions{replicas: 3}, "[]", "add --confirm"},

@@ -22,6 +22,8 @@ type Request struct {
 	Creation bool
 	// Unpaced exempts a restore or an emergency from step rules.
 	Unpaced bool
+	// Unasked is set if Plimsoll has chosen the count, as in a correction.
+	Unasked bool
 	// Removal is set if the group is to be deleted, or to leave its roles. Replicas is 0 then, and
 	// bounds and step rules have no say. Expected is set if the group's owner is going too, or if
 	// its pods stay.
@@ -41,6 +43,8 @@ type Decision struct {
 	Audited *Decision
 	// Confirmed is set if it took a confirmation to grant the count.
 	Confirmed bool
+	// Confirmable is the confirmation that would take the count furthest, if any would help.
+	Confirmable *Confirmation
 	// NeedsPods is set if a rule held the count because a group's Pods were nil. The caller should
 	// read them and ask again.
 	NeedsPods bool
@@ -64,7 +68,11 @@ func (d Decision) message(granted string) string {
 	if !d.Refused() {
 		return sentence + "."
 	}
-	return strings.TrimSpace(sentence + ": " + d.Cause.String() + d.contradiction() + ". " + d.Cause.Explanation)
+	sentence += ": " + d.Cause.String() + d.contradiction() + ". "
+	if d.Cause.Lifted && d.Cause.DeletesVolumes {
+		sentence += "If it is confirmed, the volumes of the pods that leave will be deleted. "
+	}
+	return strings.TrimSpace(sentence + d.Cause.Explanation)
 }
 
 // contradiction explains a granted count that does not satisfy the very bound that decided.
@@ -95,7 +103,7 @@ func (s State) Answer(r Request) Decision {
 	d := s.WithAudit(func(s State) Decision { return s.decide(r) })
 	if r.Creation && !d.Refused() {
 		// What does not hold a creation back is still worth a warning.
-		if later := s.Decide(r.Group, r.Replicas); later.Refused() {
+		if later := s.Answer(Request{Group: r.Group, Replicas: r.Replicas, Unpaced: true}); later.Refused() {
 			d.Audited = &later
 		} else if later.Audited != nil {
 			d.Audited = later.Audited
@@ -141,7 +149,7 @@ func (s State) decide(r Request) Decision {
 	case r.Replicas < bounds.floor:
 		d.Granted, d.Cause = bounds.floor, bounds.floorCause
 	}
-	return s.pace(r, d, current)
+	return s.keepVolumes(r, s.pace(r, d, current), current)
 }
 
 // forbids finds a rule against an autoscaler that changes the group directly.

@@ -25,6 +25,8 @@ type Pod struct {
 	// Index is the ordinal, counted from the StatefulSet's first.
 	Index                         int32
 	Scheduled, Ready, Terminating bool
+	// Warming is set while a ready pod has not been so for its workload's minReadySeconds.
+	Warming bool
 	// Unschedulable is set once the scheduler has found no node for the pod.
 	Unschedulable bool
 	// Stays, if not empty, says why the role's leaveWhen does not let the pod go.
@@ -53,6 +55,19 @@ func (p *Pods) readyAt(replicas int32) int64 {
 	return max(p.count(Pod.serves)-max(leaving, 0), 0)
 }
 
+// keepingReady is the least count that takes away no ready pod, if the others go first.
+func (p *Pods) keepingReady(replicas int32) (least int32) {
+	if !p.Ordered {
+		return count(p.count(Pod.serves))
+	}
+	for _, pod := range p.Items {
+		if pod.serves() && pod.within(replicas) {
+			least = max(least, pod.Index+1)
+		}
+	}
+	return least
+}
+
 // occupied is the least count that takes away no pod which has a node.
 func (p *Pods) occupied(replicas int32) (least int32) {
 	if !p.Ordered {
@@ -76,6 +91,8 @@ func (p *Pods) amiss(group string, replicas int32) string {
 			return "pod " + pod.Name + " is leaving"
 		case !pod.Ready:
 			return "pod " + pod.Name + " is not ready"
+		case pod.Warming:
+			return "pod " + pod.Name + " has not been ready for its minReadySeconds"
 		}
 	}
 	if len(p.Items) != int(replicas) {
@@ -112,8 +129,10 @@ func whenSettled(s *step) Term {
 		t = s.unsettled()
 	}
 	// Pods without a node may go, so that a failed scale-up can be undone. But an update leaves each
-	// member without a node for a moment, so during one the scheduler must have turned a pod down.
-	if s.down() && (s.group.Updating == "" || slices.ContainsFunc(s.group.Pods.Items, func(p Pod) bool { return p.Unschedulable })) {
+	// member without a node for a moment, so during one the scheduler must have turned a pod down. And
+	// a Deployment then shrinks all its ReplicaSets, also one whose pods are all ready.
+	unschedulable := func(p Pod) bool { return p.Unschedulable }
+	if s.down() && (s.group.Updating == "" || s.group.Pods.Ordered && slices.ContainsFunc(s.group.Pods.Items, unschedulable)) {
 		t.Effective = min(t.Effective, s.group.Pods.occupied(s.from))
 	}
 	return t
@@ -144,21 +163,27 @@ func keepReady(s *step) Term {
 		return Term{Effective: s.to}
 	}
 	var t Term
+	// absent counts the members that are remembered and have no pod. A confirmation vouches for them.
 	var members, elsewhere int64
+	absent := int64(s.role.Departed)
 	var amiss string
 	for i := range s.role.Groups {
 		g := &s.role.Groups[i]
 		low, high := g.span()
-		members += max(int64(g.before()), int64(len(g.Pods.Items)))
+		present, coming := max(int64(g.before()), int64(len(g.Pods.Items))), int64(0)
 		if amiss = cmp.Or(amiss, g.Pods.amiss(g.Name, g.before())); g != s.group {
 			// A sibling that is about to grow will have more members.
-			members += max(high-max(int64(g.Replicas), int64(len(g.Pods.Items))), 0)
+			coming = max(high-max(int64(g.Replicas), int64(len(g.Pods.Items))), 0)
 			if elsewhere += g.Pods.readyAt(count(low)); low < int64(g.Replicas) || high > int64(g.Replicas) {
 				t.InFlight, amiss = true, "a change to "+g.Name+" is in flight"
 			}
 		}
+		members, absent = members+present+coming, absent+max(int64(g.Past.Members)-present-coming, 0)
 	}
-	needed, of := members/2+1, fmt.Sprintf("a majority of %d", members)
+	if s.confirmed || !s.rules.KeepMajority {
+		absent = 0
+	}
+	needed, of := (members+absent)/2+1, fmt.Sprintf("a majority of %d", members+absent)
 	if !s.rules.KeepMajority {
 		needed, of = 0, "the floor of role "+s.role.Name
 		for _, floor := range s.role.Floors {
@@ -175,6 +200,9 @@ func keepReady(s *step) Term {
 	t.Why = fmt.Sprintf("%d would leave %d ready of the %d that %s needs", s.to, elsewhere+own.readyAt(s.to), needed, of)
 	if amiss != "" {
 		t.Why = amiss + ", so " + t.Why
+	}
+	if absent > 0 {
+		t.Why += fmt.Sprintf("; %d that left still count, until the product has dropped them and a person confirms a step", absent)
 	}
 	// With every pod ready, only a step that has just been granted can change anything.
 	t.lasting = amiss == "" && t.Effective == s.from

@@ -35,7 +35,7 @@ const (
 	InputOwnPods
 	// InputRollout is a group's Updating and Unready.
 	InputRollout
-	// InputLastStep is StepRules.Last.
+	// InputLastStep is StepRules.Last, and a group's Departing.
 	InputLastStep
 )
 
@@ -143,7 +143,7 @@ func (r StepRules) Without(inputs Input) StepRules {
 func Reasons() []Reason {
 	reasons := []Reason{
 		ReasonFloor, ReasonHardLimit, ReasonClusterLimit, ReasonEmergency, ReasonStopped, ReasonBoundsUnknown,
-		ReasonAutoscalingForbidden, ReasonRemoval,
+		ReasonAutoscalingForbidden, ReasonWouldDeleteVolumes, ReasonRemoval,
 	}
 	for _, rule := range stepRules {
 		reasons = append(reasons, rule.reason)

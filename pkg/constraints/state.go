@@ -37,7 +37,11 @@ type Role struct {
 	// Stopped makes the floor and the limit of every group 0.
 	Stopped bool
 	// StopUnknown, if not empty, says why it is not known whether the role is stopped.
+	// StopHeld is set if that is the work of HoldStop.
 	StopUnknown string
+	StopHeld    bool
+	// Departed is how many members the product is taken to count in groups that are gone.
+	Departed int32
 	// Down and Up say how the groups' counts may move.
 	Down, Up StepRules
 	// ConfirmRemoval makes the removal of a group need a confirmation.
@@ -66,11 +70,19 @@ type Group struct {
 	// Moved is how far the request in question changes this group besides, if it is a sibling.
 	// Replicas has that change in it.
 	Moved int32
-	// Started takes the place of Moved if the request starts the group from 0, which is no step.
+	// Started takes the place of Moved if the request starts the group from 0, which is a step only in a role that runs.
 	Started int32
 	// Updating, if not empty, says what the workload's controller has left to do. Unready says
 	// which pods are amiss by the workload's status, and counts only while Pods is nil.
 	Updating, Unready string
+	// Departing, if not empty, says that the pods which an earlier step took have yet to leave.
+	Departing string
+	Past      Past
+	// Established is set if the group is older than an install or a restore takes.
+	Established bool
+	// DeletesVolumes is set if a step down deletes the volumes of the pods that leave, and
+	// RemovalDeletesVolumes if deleting the group does.
+	DeletesVolumes, RemovalDeletesVolumes bool
 	// Pods is nil until the pods have been read. A Decision says if it needed them.
 	Pods *Pods
 }
@@ -104,6 +116,7 @@ const (
 	ReasonStopped              Reason = "Stopped"
 	ReasonBoundsUnknown        Reason = "BoundsUnknown"
 	ReasonAutoscalingForbidden Reason = "AutoscalingForbidden"
+	ReasonWouldDeleteVolumes   Reason = "WouldDeleteVolumes"
 )
 
 // The reasons of step rules, and of a removal.

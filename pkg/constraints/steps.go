@@ -36,26 +36,56 @@ func (s *step) along(difference int64) int64 {
 	return max(difference, 0)
 }
 
-// pace applies the step rules to what the bounds have granted. They only move it toward current.
+// pace applies the step rules to what the bounds have granted. They only move it toward current or, for a
+// group at 0, toward the count that it last had.
 func (s State) pace(r Request, d Decision, current int32) Decision {
 	stopped := slices.ContainsFunc(d.Terms, func(t Term) bool { return t.Reason == ReasonStopped })
-	// A product can always start.
-	if r.Unpaced || stopped || current == 0 || d.Granted == current {
+	if r.Unpaced || stopped || d.Granted == current {
 		return d
 	}
 	paced := s.applyStepRules(r, d, current, false)
-	if paced.Granted == d.Granted || r.Autoscaler {
+	if paced.Granted == d.Granted {
 		return paced
 	}
-	// A confirmation counts only if it is of exactly the change that it would bring about.
-	lifted := s.applyStepRules(r, d, current, true)
-	paced.NeedsPods = paced.NeedsPods || lifted.NeedsPods
-	confirms := func(role Role) bool { return role.group(r.Group).confirms(current, lifted.Granted) }
-	if lifted.Granted != paced.Granted && (r.Confirming || slices.ContainsFunc(s.Roles, confirms)) {
-		lifted.Confirmed = true
-		return lifted
+	if !r.Autoscaler {
+		// A confirmation counts only if it is of exactly the change that it would bring about.
+		lifted := s.applyStepRules(r, d, current, true)
+		paced.NeedsPods = paced.NeedsPods || lifted.NeedsPods
+		confirms := func(role Role) bool { return role.group(r.Group).confirms(current, lifted.Granted) }
+		if lifted.Granted != paced.Granted && (r.Confirming || slices.ContainsFunc(s.Roles, confirms)) {
+			lifted.Confirmed = true
+			return lifted
+		}
 	}
-	return paced
+	r.Confirming = true
+	return s.offer(paced, s.applyStepRules(r, d, current, true), r.Group, current)
+}
+
+// offer has a refusal name the confirmation that would help. If none would, the cause is a rule that would
+// still be in the way. confirmed is the answer to the same request with a confirmation.
+func (s State) offer(d, confirmed Decision, group string, current int32) Decision {
+	if d.Cause.Why == "" {
+		return d
+	} else if confirmed.Granted == d.Granted {
+		d.Cause = confirmed.Cause
+		return d
+	}
+	needed := Confirmation{current, confirmed.Granted}
+	d.Confirmable, d.Cause.Lifted = &needed, true
+	for _, role := range s.Roles {
+		if role.Name != d.Cause.Role || d.Cause.Reason != ReasonUnconfirmed {
+			continue
+		}
+		switch given := role.group(group).Confirmed; {
+		case given == nil:
+			d.Cause.Why += fmt.Sprintf(", as %s", needed)
+		case *given == needed:
+			d.Cause.Why += fmt.Sprintf(", and %s counts only for a person", given)
+		default:
+			d.Cause.Why += fmt.Sprintf(", as %s and not %s", needed, given)
+		}
+	}
+	return d
 }
 
 func (g *Group) confirms(from, to int32) bool {
@@ -63,22 +93,30 @@ func (g *Group) confirms(from, to int32) bool {
 }
 
 func (s State) applyStepRules(r Request, d Decision, current int32, confirmed bool) Decision {
-	bounded, repaired := d.Granted, repairedAt(d.Terms)
 	d.Terms = slices.Clip(d.Terms)
+	if current == 0 && !r.Creation {
+		d = s.comeBack(r, d, confirmed)
+	}
+	bounded, free := d.Granted, repairedAt(d.Terms)
+	for _, role := range s.Roles {
+		if g := role.group(r.Group); g != nil && current == 0 {
+			free = max(free, g.Past.Last)
+		}
+	}
 	for i := range s.Roles {
 		role := &s.Roles[i]
 		st := step{role: role, rules: role.Up, group: role.group(r.Group), from: current, to: bounded, now: s.Now}
 		if st.down() {
 			st.rules = role.Down
 		}
-		if st.group == nil || st.rules == (StepRules{}) {
+		if st.group == nil || st.rules == (StepRules{}) || bounded == current || current == 0 && (st.group.Past.Returning || !role.runsBeside(st.group)) {
 			continue
 		}
 		st.confirmed = confirmed && (r.Confirming || st.group.Confirmed != nil && st.group.Confirmed.From == current)
 		for _, t := range st.terms() {
 			if !st.down() {
-				// A product can always be repaired.
-				t.Effective = max(t.Effective, min(bounded, repaired))
+				// A product can always be repaired, and a group can always come back.
+				t.Effective = max(t.Effective, min(bounded, free))
 			}
 			d.Terms = append(d.Terms, t)
 			if role.Audit || st.along(int64(d.Granted)-int64(t.Effective)) == 0 {
@@ -113,9 +151,12 @@ func (s *step) terms() (terms []Term) {
 			t = rule.apply(s)
 		}
 		allowed := min(max(t.Effective, min(s.from, s.to)), max(s.from, s.to))
+		if s.down() && allowed != s.to {
+			allowed = min(allowed, s.undone())
+		}
 		t = s.role.term(t)
 		t.Reason, t.Source, t.Group, t.Upper, t.Suspended = rule.reason, prefix+rule.field, s.group.Name, !s.down(), s.role.Audit
-		t.Effective, t.Lifted, t.Passing = allowed, rule.lifted, rule.waits && !t.lasting
+		t.Effective, t.Lifted, t.Passing, t.DeletesVolumes = allowed, rule.lifted, rule.waits && !t.lasting, s.down() && s.group.DeletesVolumes
 		terms = append(terms, t)
 	}
 	return terms
@@ -137,15 +178,7 @@ func never(s *step) Term {
 }
 
 func onlyConfirmed(s *step) Term {
-	needed := Confirmation{s.from, s.to}
-	why := fmt.Sprintf("role %s scales %s only if a person confirms it, as %s", s.role.Name, s.way(), needed)
-	if given := s.group.Confirmed; given != nil && *given == needed {
-		why = fmt.Sprintf("role %s scales %s only if a person confirms it, and %s counts only for a person, and only if every other rule grants %d",
-			s.role.Name, s.way(), given, s.to)
-	} else if given != nil {
-		why += fmt.Sprintf(" and not %s", given)
-	}
-	return Term{Effective: s.from, Why: why}
+	return Term{Effective: s.from, Why: fmt.Sprintf("role %s scales %s only if a person confirms it", s.role.Name, s.way())}
 }
 
 // others lists the group's siblings.
@@ -157,11 +190,19 @@ func (s *step) others(yield func(*Group) bool) {
 	}
 }
 
+// moved is how far the same request takes a group in the step's direction.
+func (s *step) moved(g *Group) int64 {
+	if g.Started > g.Past.Last && !g.Past.Returning && s.role.runsBeside(g) {
+		return s.along(int64(g.Started))
+	}
+	return s.along(int64(g.Moved))
+}
+
 func maxStep(s *step) Term {
 	// A request that changes several groups has one allowance for all. So does one that is retried halfway.
 	left := int64(s.rules.MaxStep)
 	for _, g := range s.role.Groups {
-		left -= s.along(int64(g.Moved))
+		left -= s.moved(&g)
 	}
 	if left = max(left, 0); s.down() {
 		left = -left
@@ -175,7 +216,7 @@ func maxStep(s *step) Term {
 // oneAtATime holds a step back if the same request moves a sibling the same way.
 func (s *step) oneAtATime() (Term, bool) {
 	for g := range s.others {
-		if s.along(int64(g.Moved)) > 0 {
+		if s.moved(g) > 0 {
 			why := fmt.Sprintf("role %s scales one group %s at a time, and this request also changes %s", s.role.Name, s.way(), g.Name)
 			return Term{Effective: s.from, Why: why}, true
 		}
@@ -192,6 +233,13 @@ func waitOutInterval(s *step) Term {
 	for g := range s.others {
 		if slices.ContainsFunc(g.Reserved, func(n int32) bool { return s.along(int64(n)-int64(g.Replicas)) > 0 }) {
 			t.InFlight, t.Why = true, fmt.Sprintf("%s, and a change to %s is in flight", rule, g.Name)
+			return t
+		}
+	}
+	// The interval is between pods that leave, and a StatefulSet may keep one for long after its step.
+	for _, g := range s.role.Groups {
+		if s.down() && g.Departing != "" {
+			t.Why = rule + ", and " + g.Departing
 			return t
 		}
 	}

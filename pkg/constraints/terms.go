@@ -32,8 +32,10 @@ type Term struct {
 	// Passing is set for a step rule that can let go by waiting alone. Until is when, if that is known.
 	Passing bool
 	Until   time.Time
-	// Lifted is set for a rule that a confirmation lifts.
+	// Lifted is set for a rule that a confirmation lifts. In a Cause it is set if a confirmation would get further.
 	Lifted bool
+	// DeletesVolumes is set if the step that the rule holds back would delete volumes.
+	DeletesVolumes bool
 
 	// lasting is set by a step rule that waiting usually satisfies, and this time will not.
 	lasting bool
@@ -54,10 +56,27 @@ func (s State) terms(r Request, current int32) (terms []Term) {
 	for i := range terms {
 		terms[i].Suspended = terms[i].Suspended || r.Creation && terms[i].Unknown != ""
 	}
+	capEmergencies(terms)
 	if s.MaxReplicas > 0 {
 		terms = append(terms, Term{Bound: Bound{Value: s.MaxReplicas}, Reason: ReasonClusterLimit, Upper: true, Effective: s.MaxReplicas})
 	}
 	return terms
+}
+
+// capEmergencies keeps an emergency floor inside the hard limits that Audit suspends. It is Plimsoll that raises
+// a count to that floor, and Audit is only for the writes of others.
+func capEmergencies(terms []Term) {
+	limit := int32(Unlimited)
+	for _, t := range terms {
+		if t.Upper && t.Suspended {
+			limit = min(limit, t.Effective)
+		}
+	}
+	for i, t := range terms {
+		if t.Reason == ReasonEmergency {
+			terms[i].Effective = min(t.Effective, limit)
+		}
+	}
 }
 
 // terms lists what a role demands of one of its groups.
@@ -94,6 +113,8 @@ func (r Role) terms(g *Group, current int32) []Term {
 		t := &terms[i]
 		t.Effective = count(int64(t.Value) - t.Others)
 		switch {
+		case r.StopHeld && t.Unknown == r.StopUnknown:
+			t.Reason, t.Effective, t.Why = ReasonWouldDeleteVolumes, current, t.Unknown
 		case t.Unknown != "":
 			t.Reason, t.Effective = ReasonBoundsUnknown, current
 		// One group never pays for a sum that is already wrong, and replicas may change groups in it.

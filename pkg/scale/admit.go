@@ -171,7 +171,11 @@ func (a *admission) changes(role *bounds.Role) (changes []ledger.Change) {
 	for _, c := range a.proposal.Changes {
 		replicas := a.count(c)
 		if g := role.Group(c.Group.Name); slices.Contains(c.Roles, role.Name) && (g == nil || g.Replicas != replicas) {
-			changes = append(changes, ledger.Change{Group: c.Group.Name, Replicas: replicas, Leaves: c.Leaves || c.Dropped, Confirmed: c.Confirmed})
+			changes = append(changes, ledger.Change{
+				Group: c.Group.Name, Replicas: replicas, Leaves: c.Leaves || c.Dropped, Confirmed: c.Confirmed, Dropped: c.Members, Orphans: a.Orphans,
+				// A count of 0 or a confirmation may be from a backup, whose ledger is still to come.
+				Fresh: c.New && replicas > 0 && c.Group.Confirmation() == nil,
+			})
 		}
 	}
 	return changes

@@ -1,6 +1,7 @@
 package scale_test
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math/rand/v2"
@@ -86,7 +87,8 @@ func newSim(seed uint64, spoil func(*ledger.Ledger), faults float64, spec plimso
 	}
 	s.Pods = func(w *workloads.Workload) []corev1.Pod {
 		time.Sleep(time.Millisecond + time.Duration(w.Name[0]))
-		return memory.Pods(w.Name, strings.Repeat(".", int(s.AsOf(time.Now().Add(-podLag)).Workloads[w.Name].Replicas)))
+		earlier := cmp.Or(s.AsOf(time.Now().Add(-podLag)).Workloads[w.Name], &workloads.Workload{})
+		return memory.Pods(w.Name, strings.Repeat(".", int(earlier.Replicas)))
 	}
 	time.Sleep(time.Hour)
 	s.restart(0)

@@ -98,11 +98,12 @@ func (w *Writer) Take(ctx context.Context, view *bounds.View, step planner.Step,
 			w.Amend(ctx, role, func(l *ledger.Ledger) { l.Withdraw(g, step.Replicas) })
 		}
 	}
+	change := ledger.Change{Group: g.Name, Replicas: step.Replicas, Dropped: view.State().Drops(g.Name, step.Replicas)}
 	for _, role := range view.RolesOf(g.Name) {
 		if dryRun {
 			break
 		}
-		reserved, err := w.prepare(ctx, view, role, ledger.Write{Holder: g.Holder.Name, Changes: []ledger.Change{{Group: g.Name, Replicas: step.Replicas}}})
+		reserved, err := w.prepare(ctx, view, role, ledger.Write{Holder: g.Holder.Name, Changes: []ledger.Change{change}})
 		if err != nil {
 			withdraw()
 			return err

@@ -79,7 +79,7 @@ func Start(ctx context.Context, options Options) (*Cluster, error) {
 	}
 	if !c.NoControllers {
 		// It learns of new API groups only every 30 seconds, so it comes last.
-		steps = append(steps, c.startControllerManager)
+		steps = append(steps, c.startControllerManager, c.runHooks)
 	}
 	return c.start(ctx, steps...)
 }

@@ -67,7 +67,7 @@ type Cluster struct {
 	Call func(ctx context.Context, do func() error) error
 	// Spoil, if set, changes each ledger that a replica stores. It plants a fault.
 	Spoil func(*ledger.Ledger)
-	// Pods gives the pods of a workload. By default each replica has one that is ready.
+	// Pods gives the pods of a workload. By default each stored replica has one that is ready.
 	Pods func(*workloads.Workload) []corev1.Pod
 
 	mu      sync.Mutex
@@ -77,10 +77,11 @@ type Cluster struct {
 
 // New returns an empty cluster.
 func New(clock clock.Clock) *Cluster {
-	return &Cluster{
-		Clock: clock, history: []*World{{}}, Call: func(_ context.Context, do func() error) error { return do() },
-		Pods: func(w *workloads.Workload) []corev1.Pod { return Pods(w.Name, strings.Repeat(".", int(w.Replicas))) },
+	c := &Cluster{Clock: clock, history: []*World{{}}, Call: func(_ context.Context, do func() error) error { return do() }}
+	c.Pods = func(w *workloads.Workload) []corev1.Pod {
+		return Pods(w.Name, strings.Repeat(".", int(cmp.Or(c.Now().Workloads[w.Name], &workloads.Workload{}).Replicas)))
 	}
+	return c
 }
 
 // Pods makes the pods of a StatefulSet from a row: . is ready, x is not, u has no node, and a space is missing.

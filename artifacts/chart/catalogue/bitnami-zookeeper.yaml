@@ -23,8 +23,12 @@ templates:
               workload.spec.template.spec.containers.exists(c, c.?env.orValue([]).exists(e, e.name == 'ZOO_SERVERS' &&
               e.?value.orValue('').contains(':') && e.value.findAll('[^ ,]+').all(i, server,
               server.startsWith(workload.metadata.name + '-' + string(i) + '.'))))
-            explanation: The chart writes the ensemble into ZOO_SERVERS, so change replicaCount with helm upgrade.
-            floorExpression: &servers >-
+            explanation: The chart writes the ensemble into ZOO_SERVERS, so change replicaCount with helm upgrade. To stop it, first confirm the step to 0 with the annotation plimsoll.io/confirm-scale.
+            floorExpression: >-
+              workload.spec.replicas == 0 ||
+              workload.metadata.?annotations[?'plimsoll.io/confirm-scale'].orValue('') == string(workload.spec.replicas) + '-to-0' ? 0 :
               workload.spec.template.spec.containers.map(c, c.?env.orValue([])).flatten()
               .filter(e, e.name == 'ZOO_SERVERS')[0].value.findAll('[^ ,]+').size()
-            hardLimitExpression: *servers
+            hardLimitExpression: >-
+              workload.spec.template.spec.containers.map(c, c.?env.orValue([])).flatten()
+              .filter(e, e.name == 'ZOO_SERVERS')[0].value.findAll('[^ ,]+').size()

@@ -225,13 +225,74 @@ spec:
             description: seen holds each group as it was last seen, if a step rule
               needs that.
             items:
-              description: Seen is a group as it was last seen.
+              description: Seen is a group as it was last seen, with what step rules
+                remember of it.
               properties:
+                firstOrdinal:
+                  description: firstOrdinal is a StatefulSet's spec.ordinals.start.
+                  format: int32
+                  type: integer
+                gone:
+                  description: gone is set while the group is not in the role.
+                  type: boolean
+                granted:
+                  description: Granted is a step that may be about to be taken, and
+                    whose leaving members the product has dropped.
+                  properties:
+                    confirmed:
+                      description: confirmed is set if a person vouches for that,
+                        and for the members that left before.
+                      type: boolean
+                    to:
+                      format: int32
+                      type: integer
+                  required:
+                  - to
+                  type: object
+                last:
+                  description: last is the count that the group had before it went
+                    to 0, until it has come back.
+                  format: int32
+                  type: integer
+                members:
+                  description: 'members is how many members the product is taken to
+                    count in the group, under keepReady: Majority.'
+                  format: int32
+                  type: integer
                 name:
+                  type: string
+                orphaned:
+                  description: orphaned is the UID of the workload whose deletion
+                    leaves the group's pods.
                   type: string
                 replicas:
                   format: int32
                   type: integer
+                surplus:
+                  description: surplus is how many pods have yet to leave after a
+                    step down.
+                  format: int32
+                  type: integer
+                unfinished:
+                  description: StepUp is a step up whose replicas have not all been
+                    ready.
+                  properties:
+                    from:
+                      description: from is the count before it, and members what the
+                        product counted then.
+                      format: int32
+                      type: integer
+                    members:
+                      format: int32
+                      type: integer
+                    ready:
+                      description: ready is the most pods that have been ready since.
+                      format: int32
+                      type: integer
+                  required:
+                  - from
+                  - ready
+                  type: object
               required:
               - name
               - replicas

@@ -155,7 +155,8 @@ spec:
                   reason:
                     description: |-
                       reason names the rule that decided: Floor, HardLimit, ClusterLimit, Emergency, Stopped,
-                      BoundsUnknown, Direction, Unconfirmed, MaxStep, Interval, Unsettled, KeepReady or LeaveWhen.
+                      BoundsUnknown, WouldDeleteVolumes, Direction, Unconfirmed, MaxStep, Interval, Unsettled, KeepReady
+                      or LeaveWhen.
                     type: string
                   requested:
                     description: requested is the count that was asked for.
@@ -225,7 +226,8 @@ spec:
               reason:
                 description: |-
                   reason names the rule that decided: Floor, HardLimit, ClusterLimit, Emergency, Stopped,
-                  BoundsUnknown, Direction, Unconfirmed, MaxStep, Interval, Unsettled, KeepReady or LeaveWhen.
+                  BoundsUnknown, WouldDeleteVolumes, Direction, Unconfirmed, MaxStep, Interval, Unsettled, KeepReady
+                  or LeaveWhen.
                 type: string
               requested:
                 description: requested is the count that was asked for.

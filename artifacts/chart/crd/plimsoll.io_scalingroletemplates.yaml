@@ -150,8 +150,8 @@ spec:
                     properties:
                       replicas:
                         description: |-
-                          replicas is the temporary floor on the sum of the groups. It never passes a hard limit
-                          that is being enforced.
+                          replicas is the temporary floor on the sum of the groups. It never passes a hard limit,
+                          not even under Audit.
                         format: int32
                         maximum: 2147483647
                         minimum: 0
@@ -313,7 +313,8 @@ spec:
                       keepReady:
                         description: |-
                           keepReady, under scaleDown, says how many ready pods must stay in the role: its Floor, or a
-                          Majority of its members before the step.
+                          Majority of its members. One that has left counts until a confirmation or leaveWhen says that
+                          the product has dropped it.
                         enum:
                         - Floor
                         - Majority
@@ -340,8 +341,8 @@ spec:
                     type: object
                   scaleUp:
                     description: |-
-                      scaleUp says how a group's count may rise. It holds back no step from 0, no step as far as a
-                      floor, no restore and no emergency.
+                      scaleUp says how a group's count may rise. It holds back no install, no restart, no step as
+                      far as a floor, no restore and no emergency.
                     properties:
                       allow:
                         description: |-
@@ -366,7 +367,8 @@ spec:
                       keepReady:
                         description: |-
                           keepReady, under scaleDown, says how many ready pods must stay in the role: its Floor, or a
-                          Majority of its members before the step.
+                          Majority of its members. One that has left counts until a confirmation or leaveWhen says that
+                          the product has dropped it.
                         enum:
                         - Floor
                         - Majority

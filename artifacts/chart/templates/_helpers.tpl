@@ -8,6 +8,47 @@ app.kubernetes.io/name: plimsoll
 system:serviceaccount:{{ .Release.Namespace }}:plimsoll
 {{- end }}
 
+{{/* What the server's container shares with that of the uninstall hook. */}}
+{{- define "plimsoll.container" -}}
+{{- if .Values.image.digest -}}
+image: {{ printf "%s@%s" .Values.image.repository .Values.image.digest | quote }}
+{{- else -}}
+image: {{ printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion) | quote }}
+{{- end }}
+imagePullPolicy: {{ .Values.image.pullPolicy }}
+resources:
+  {{- toYaml .Values.resources | nindent 2 }}
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities:
+    drop: [ALL]
+{{- end }}
+
+{{/* What the server's pods share with that of the uninstall hook. */}}
+{{- define "plimsoll.pod" -}}
+serviceAccountName: plimsoll
+priorityClassName: {{ .Values.priorityClassName | quote }}
+securityContext:
+  runAsNonRoot: true
+  seccompProfile:
+    type: RuntimeDefault
+{{- with .Values.nodeSelector }}
+nodeSelector:
+  {{- toYaml . | nindent 2 }}
+{{- end }}
+{{- with .Values.tolerations }}
+tolerations:
+  {{- toYaml . | nindent 2 }}
+{{- end }}
+{{- with .Values.image.pullSecrets }}
+imagePullSecrets:
+  {{- range . }}
+  - name: {{ . | quote }}
+  {{- end }}
+{{- end }}
+{{- end }}
+
 {{/* The catalogue's entries that the value products names, as a JSON object. */}}
 {{- define "plimsoll.products" -}}
 {{- $entries := dict }}

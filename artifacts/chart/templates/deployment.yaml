@@ -47,17 +47,12 @@ spec:
         {{- toYaml . | nindent 8 }}
       {{- end }}
     spec:
-      serviceAccountName: plimsoll
-      priorityClassName: {{ .Values.priorityClassName | quote }}
+      {{- include "plimsoll.pod" . | nindent 6 }}
       {{- if .Values.hostNetwork }}
       hostNetwork: true
       dnsPolicy: ClusterFirstWithHostNet
       {{- end }}
       terminationGracePeriodSeconds: {{ add .Values.shutdownDelaySeconds 30 }}
-      securityContext:
-        runAsNonRoot: true
-        seccompProfile:
-          type: RuntimeDefault
       topologySpreadConstraints:
         {{- range list "kubernetes.io/hostname" "topology.kubernetes.io/zone" }}
         - topologyKey: {{ . }}
@@ -68,32 +63,13 @@ spec:
             matchLabels:
               {{- include "plimsoll.labels" $ | nindent 14 }}
         {{- end }}
-      {{- with .Values.nodeSelector }}
-      nodeSelector:
-        {{- toYaml . | nindent 8 }}
-      {{- end }}
       {{- with .Values.affinity }}
       affinity:
         {{- toYaml . | nindent 8 }}
       {{- end }}
-      {{- with .Values.tolerations }}
-      tolerations:
-        {{- toYaml . | nindent 8 }}
-      {{- end }}
-      {{- with .Values.image.pullSecrets }}
-      imagePullSecrets:
-        {{- range . }}
-        - name: {{ . | quote }}
-        {{- end }}
-      {{- end }}
       containers:
         - name: plimsoll
-          {{- if .Values.image.digest }}
-          image: {{ printf "%s@%s" .Values.image.repository .Values.image.digest | quote }}
-          {{- else }}
-          image: {{ printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion) | quote }}
-          {{- end }}
-          imagePullPolicy: {{ .Values.image.pullPolicy }}
+          {{- include "plimsoll.container" . | nindent 10 }}
           args:
             - --namespace={{ .Release.Namespace }}
             - --secure-port={{ .Values.port }}
@@ -140,13 +116,6 @@ spec:
             httpGet: {scheme: HTTPS, port: https, path: /readyz}
             periodSeconds: 2
             timeoutSeconds: 5
-          resources:
-            {{- toYaml .Values.resources | nindent 12 }}
-          securityContext:
-            allowPrivilegeEscalation: false
-            readOnlyRootFilesystem: true
-            capabilities:
-              drop: [ALL]
           volumeMounts:
             - name: certificate
               mountPath: /run/plimsoll

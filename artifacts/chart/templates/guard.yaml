@@ -45,6 +45,9 @@ webhooks:
           {{- if $count }}
           : object{{ $count }}.orValue(0) != oldObject{{ $count }}.orValue(0) ||
           object.?spec.?template.?metadata.?labels != oldObject.?spec.?template.?metadata.?labels ||
+          {{- if eq $kind.resource "statefulsets" }}
+          object.?spec.?ordinals != oldObject.?spec.?ordinals ||
+          {{- end }}
           {{- else }}
           : object.?spec != oldObject.?spec ||
           {{- end }}

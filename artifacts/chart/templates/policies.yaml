@@ -118,7 +118,8 @@ spec:
       messageExpression: variables.needs + 'namespace ' + string(variables.named[{{ . }}])
     {{- end }}
 ---
-# A team may add roles of its own, which only tighten. It may not loosen a template's.
+# A generated role has its spec from its template, but for a stop and an emergency. A team may add
+# roles of its own, which only tighten.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
@@ -140,15 +141,33 @@ spec:
       expression: >-
         oldObject.metadata.?ownerReferences.orValue([])
         .filter(o, o.kind == 'ScalingRoleTemplate' && o.apiVersion.startsWith('plimsoll.io/')).map(o, o.name)
+    - name: given
+      expression: oldObject.metadata.?annotations[?'plimsoll.io/from-template'].orValue('').split(',')
+    - name: sameButForStops
+      expression: >-
+        object == null || [[object, oldObject], [oldObject, object]].all(pair, dyn(pair[0].spec).all(key,
+        key in ['stopped', 'emergency'] && !(key in variables.given) || dyn(pair[0].spec)[?key] == dyn(pair[1].spec)[?key]))
+    - name: onlyStops
+      expression: >-
+        object != null && [[object, oldObject], [oldObject, object]].all(pair, pair[0].metadata.?annotations.orValue({}).all(key,
+        !key.startsWith('plimsoll.io/') || pair[0].metadata.annotations[?key] == pair[1].metadata.?annotations[?key])) &&
+        object.metadata.?labels == oldObject.metadata.?labels && object.metadata.?finalizers == oldObject.metadata.?finalizers &&
+        object.metadata.?ownerReferences == oldObject.metadata.?ownerReferences
     {{- include "plimsoll.breakGlassVariables" . | nindent 4 }}
   validations:
     - reason: Forbidden
+      expression: size(variables.templates) == 0 || variables.sameButForStops
+      messageExpression: >-
+        'this role is generated, so change its spec in ScalingRoleTemplate ' + variables.templates[0] +
+        '. Here you may set stopped and emergency, unless the template does. To tighten it, add a ScalingRole of your own'
+    - reason: Forbidden
       expression: >-
-        variables.onlyBreakGlass && variables.mayBreakGlass ||
+        variables.onlyStops || variables.onlyBreakGlass && variables.mayBreakGlass ||
         variables.templates.all(t, authorizer.group('plimsoll.io').resource('scalingroletemplates').name(t).check('update').allowed())
       messageExpression: >-
-        'this role is generated: changing or deleting it needs update on ScalingRoleTemplate ' + variables.templates[0] +
-        '. To tighten it, add a ScalingRole of your own'
+        (variables.onlyBreakGlass
+        ? 'this role is generated, so ask somebody who has the ClusterRole plimsoll:break-glass, or update on ScalingRoleTemplate '
+        : 'this role is generated: changing or deleting it needs update on ScalingRoleTemplate ') + variables.templates[0]
 ---
 # RBAC cannot grant the patch of one annotation. So the ClusterRole plimsoll:break-glass grants
 # patch, and this takes the rest of it back from whoever could not update the role anyway.

@@ -64,9 +64,9 @@ func (e *evaluation) run(ctx context.Context) error {
 	vars := e.variables(ctx, e.holders()...)
 	floors, limits := e.bounds(sum, "spec", "", "", expression.OfRole, vars)
 	role.Floors, role.Limits = append(role.Floors, floors...), append(role.Limits, limits...)
+	e.steps()
 	e.stop(vars)
 	e.emergency()
-	e.steps()
 	role.audit()
 
 	if e.Terminating {
@@ -213,17 +213,27 @@ func (e *evaluation) stop(vars expression.Variables) {
 			role.Stop = ledger.StopByOperator
 		}
 	}
-	if spec.Stopped {
+	if role.Stopped = spec.Stopped; role.Stopped && !role.HoldStop() {
 		role.Stop = ledger.StopBySpec
+	} else if role.Stop == ledger.StopByOperator {
+		// The operator's own stop does not wait for Plimsoll's.
+		role.Stopped, role.StopHeld, role.StopUnknown = true, false, ""
 	}
-	role.Stopped = role.Stop != ""
 }
 
 func (e *evaluation) emergency() {
 	role := e.role
 	if declared := role.Object.Spec.Emergency; declared != nil {
 		role.EmergencyFloor = declared.Replicas
-	} else if floor, _ := role.Ledger.FadingFloor(e.RecoveryPeriod); floor > role.Floor() {
+		return
+	}
+	// An emergency that has ended only slows the way down, so its floor is never above the count.
+	fading, _ := role.Ledger.FadingFloor(e.RecoveryPeriod)
+	var sum int64
+	for _, g := range role.Groups {
+		sum += int64(g.Replicas)
+	}
+	if floor := int32(min(int64(fading), sum)); floor > role.Floor() {
 		role.EmergencyFloor = floor
 	}
 }

@@ -67,7 +67,6 @@ func (v *View) Facts(role *Role) ledger.Facts {
 	})
 	return ledger.Facts{
 		Live: v.Live, Stop: role.Stop, StopUnknown: role.StopUnknown != "", HasLimit: len(role.Limits) > 0,
-		HasStepRules:  role.Down != constraints.StepRules{} || role.Up != constraints.StepRules{},
 		ReadsLastStep: role.reads(constraints.InputLastStep), LastDown: role.Down.Last, LastUp: role.Up.Last,
 		EmergencyFloor: role.EmergencyFloor, AuditIgnored: role.AuditIgnored != "",
 		Of: func(group string) ledger.GroupFacts {

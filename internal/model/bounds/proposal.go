@@ -9,6 +9,7 @@ import (
 	"github.com/plimsoll-io/plimsoll/internal/model/inventory"
 	"github.com/plimsoll-io/plimsoll/internal/model/workloads"
 	plimsoll "github.com/plimsoll-io/plimsoll/pkg/apis/plimsoll/v1alpha1"
+	"github.com/plimsoll-io/plimsoll/pkg/constraints"
 )
 
 // Write is a direct write to an object. Before is nil for a creation, and After for a deletion.
@@ -49,7 +50,8 @@ func (w Write) Concerns(roles []*plimsoll.ScalingRole) bool {
 
 // ChangesCount reports whether the write plainly changes a workload's count or a confirmation.
 func (w Write) ChangesCount() bool {
-	return w.Before == nil || w.After == nil || w.Before.Replicas != w.After.Replicas || !maps.Equal(w.Before.Annotations, w.After.Annotations)
+	return w.Before == nil || w.After == nil || w.Before.Replicas != w.After.Replicas ||
+		w.Before.FirstOrdinal != w.After.FirstOrdinal || !maps.Equal(w.Before.Annotations, w.After.Annotations)
 }
 
 // Proposal is a Write with the roles that it concerns.
@@ -68,8 +70,10 @@ type Proposal struct {
 	resolver *Resolver
 	// running has the roles of the count that the object runs for its operator, if it runs one.
 	running *View
-	// shown is After with the count and the version of Before.
+	// shown is After with the count and the version of Before, or of the workload whose pods it adopts.
 	shown *workloads.Workload
+	// onlyCounts is the result of changesMoreThanCounts, turned round, once that is known.
+	onlyCounts *bool
 }
 
 // Change is what a write does to one group, in some of its roles.
@@ -81,8 +85,9 @@ type Change struct {
 	Leaves bool
 	// New is set if the group does not exist yet, and Dropped if it is an entry that takes a step to 0 by going.
 	New, Dropped bool
-	// Confirmed is set by Judge if the change took a confirmation.
+	// Judge sets Confirmed if the change took a confirmation, and Members to what it tells of the product's members.
 	Confirmed bool
+	Members   constraints.Dropped
 }
 
 // Propose gathers what is needed to judge a write.
@@ -94,10 +99,17 @@ func (r *Resolver) Propose(ctx context.Context, w Write) (p *Proposal, err error
 		return nil, err
 	}
 	if w.After != nil {
-		p.shown = w.After.WithCountsOf(w.Before)
-		after := r.on(&overlay{Source: r.Source, write: w, shown: p.shown})
-		after.proposal = p
-		if p.Proposed, err = after.ViewOf(ctx, p.shown); err != nil {
+		if err := p.show(ctx, w.Before); err != nil {
+			return nil, err
+		}
+	}
+	if w.Before == nil {
+		whole := slices.DeleteFunc(slices.Clone(p.Proposed.Roles), func(r *Role) bool { return r.Object.Spec.Workloads.Counts != nil })
+		earlier, err := p.predecessor(ctx, whole)
+		if earlier != nil {
+			err = p.show(ctx, earlier)
+		}
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -113,6 +125,29 @@ func (r *Resolver) Propose(ctx context.Context, w Write) (p *Proposal, err error
 	p.Outdated = stored.outdated
 	p.findChanges()
 	return p, nil
+}
+
+// show evaluates the roles of the object as it is to be, with the counts of an earlier form.
+func (p *Proposal) show(ctx context.Context, earlier *workloads.Workload) (err error) {
+	p.shown = p.After.WithCountsOf(earlier)
+	after := p.resolver.on(&overlay{Source: p.resolver.Source, write: p.Write, shown: p.shown})
+	after.proposal = p
+	p.Proposed, err = after.ViewOf(ctx, p.shown)
+	return err
+}
+
+// changesMoreThanCounts reports whether an edit of an operator's resource changes anything in its spec that no role has as a count.
+func (p *Proposal) changesMoreThanCounts() bool {
+	if p.onlyCounts == nil {
+		var counts []*workloads.Counts
+		for _, g := range p.Stored.GroupsIn(p.Before) {
+			if g.Entry != nil && !slices.Contains(counts, g.Entry.Counts) {
+				counts = append(counts, g.Entry.Counts)
+			}
+		}
+		p.onlyCounts = new(p.After.SameBesideCounts(p.Before, counts))
+	}
+	return !*p.onlyCounts
 }
 
 // Role returns one of the roles that the write concerns, as it is stored, or nil.
@@ -140,8 +175,8 @@ func (p *Proposal) findChanges() {
 		for _, g := range proposed.GroupsIn(p.Object()) {
 			if slices.Contains(proposed.dropped, g.Name) {
 				add(role.Name, Change{Group: g, Dropped: true})
-			} else if requested := g.In(p.After).Replicas; requested != g.Replicas || role.Group(g.Name) == nil {
-				add(role.Name, Change{Group: g, Replicas: requested, New: g.In(p.Before) == nil})
+			} else if requested := g.In(p.After).Replicas; requested != g.Replicas || role.Group(g.Name) == nil || g.Entry == nil && p.shift() != 0 {
+				add(role.Name, Change{Group: g, Replicas: requested, New: g.In(p.Before) == nil && g.Replicas == 0})
 			}
 		}
 		for _, g := range role.GroupsIn(p.Object()) {

@@ -15,16 +15,17 @@ import (
 
 // judgeRemoval judges a deletion, or an edit that takes a group out of some roles.
 func (p *Proposal) judgeRemoval(ctx context.Context, c *Change) (Verdict, error) {
-	state := p.Stored.State()
-	state.Roles = slices.DeleteFunc(state.Roles, func(r constraints.Role) bool { return !slices.Contains(c.Roles, r.Name) })
-	if p.After != nil {
+	stateNow := func() constraints.State {
+		state := p.Stored.State()
+		state.Roles = slices.DeleteFunc(state.Roles, func(r constraints.Role) bool { return !slices.Contains(c.Roles, r.Name) })
 		// The confirmation may arrive in the very edit that takes the group out.
-		if arriving := c.Group.ConfirmationIn(p.After); !ptr.Equal(arriving, c.Group.Confirmation()) {
-			state = withConfirmation(state, c.Group.Name, arriving)
+		if p.After != nil && !ptr.Equal(c.Group.ConfirmationIn(p.After), c.Group.Confirmation()) {
+			return editGroup(state, c.Group.Name, func(g *constraints.Group) { g.Confirmed = c.Group.ConfirmationIn(p.After) })
 		}
+		return state
 	}
 	request := constraints.Request{Group: c.Group.Name, Direct: true, Autoscaler: p.Autoscaler, Removal: true, Expected: p.Orphans}
-	all := state.Answer(request)
+	all := stateNow().Answer(request)
 	// An entry that is dropped from an object which stays is not taken along by its owner.
 	if (c.Group.Entry == nil || p.After == nil) && (all.Refused() || all.Audited != nil) {
 		// The garbage collector has looked at the owner already, and may read kinds that Plimsoll may not.
@@ -38,19 +39,25 @@ func (p *Proposal) judgeRemoval(ctx context.Context, c *Change) (Verdict, error)
 				return Verdict{}, err
 			}
 		}
-		all = state.Answer(request)
 	}
-	v := p.enforce(state, request, all, c.Group)
-	if v.Action == Clamp {
-		v.Action = Deny
-	}
-	return v, nil
+	return WithPods(ctx, p.Stored, func() (Verdict, bool) {
+		state := stateNow()
+		all := state.Answer(request)
+		v := p.enforce(state, request, all, c.Group)
+		if v.dropped = state.Drops(c.Group.Name, 0); v.Action == Clamp {
+			v.Action = Deny
+		}
+		return v, all.NeedsPods || v.NeedsPods
+	})
 }
 
-func withConfirmation(state constraints.State, group string, c *constraints.Confirmation) constraints.State {
+// editGroup returns a state in which a group has been edited in each of its roles.
+func editGroup(state constraints.State, name string, edit func(*constraints.Group)) constraints.State {
 	for i := range state.Roles {
 		groups := slices.Clone(state.Roles[i].Groups)
-		groups[slices.IndexFunc(groups, func(g constraints.Group) bool { return g.Name == group })].Confirmed = c
+		if j := slices.IndexFunc(groups, func(g constraints.Group) bool { return g.Name == name }); j >= 0 {
+			edit(&groups[j])
+		}
 		state.Roles[i].Groups = groups
 	}
 	return state

@@ -1,9 +1,11 @@
 package bounds
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
@@ -37,16 +39,35 @@ func (e *evaluation) steps() {
 		}
 		role.Down.Last, role.Up.Last = role.Ledger.LastSteps(now)
 	}
+	var past map[string]constraints.Past
+	past, role.Departed = role.Ledger.Past()
 	for i, g := range role.Members {
-		role.Groups[i].Confirmed = e.confirmation(g)
-		if role.reads(constraints.InputRollout) {
-			role.Groups[i].Updating, role.Groups[i].Unready = g.Unsettled()
-			if e.proposes(g.Runner) && e.proposal.Before != nil && !g.Runner.SameTemplate(e.proposal.Before) {
-				role.Groups[i].Updating = "this write also changes the pod template of " + g.Name
-			}
+		group := &role.Groups[i]
+		group.Confirmed, group.Past, group.Established = e.confirmation(g), past[g.Name], role.Ledger.IsEstablished(g)
+		if w := g.Runner; w != nil {
+			group.DeletesVolumes, group.RemovalDeletesVolumes = w.DeletesClaims.WhenScaled, w.DeletesClaims.WhenDeleted
+		}
+		if role.reads(constraints.InputLastStep) && g.Surplus() > 0 {
+			group.Departing = "the pods that the last step took from " + g.Name + " have yet to leave"
+		}
+		if role.reads(constraints.InputRollout) || group.Past.Unfinished {
+			group.Updating, group.Unready = g.Unsettled()
+			group.Updating = cmp.Or(e.changesPods(g), group.Updating)
 		}
 	}
 	role.readPods = e.readPods
+}
+
+// changesPods says how the write that is being judged may replace a group's pods, or gives "".
+func (e *evaluation) changesPods(g *workloads.Group) string {
+	switch p := e.proposal; {
+	case p == nil || p.Before == nil:
+	case e.proposes(g.Runner) && !g.Runner.SameTemplate(p.Before):
+		return "this write also changes the pod template of " + g.Name
+	case e.proposes(g.Holder) && g.Entry != nil && p.changesMoreThanCounts():
+		return fmt.Sprintf("this write also changes other fields of %s %s, which may replace pods", g.Holder.Kind.Kind, g.Holder.Name)
+	}
+	return ""
 }
 
 // proposes reports whether an object is that of the write which is being judged.
@@ -87,7 +108,7 @@ func (e *evaluation) readPods(ctx context.Context) error {
 		}
 		pods, vars := &constraints.Pods{Ordered: g.RunBy.Kind == workloads.StatefulSet.GroupKind()}, e.ofGroup(ctx, g)
 		for j := range lists[i] {
-			if pod, own := g.Runner.PodOf(&lists[i][j]); own {
+			if pod, own := g.Runner.PodOf(&lists[i][j], role.Now); own {
 				pod.Stays = e.stays(&lists[i][j], vars)
 				pods.Items = append(pods.Items, pod)
 			}
@@ -139,7 +160,8 @@ func WithPods[T any](ctx context.Context, view *View, decide func() (answer T, n
 		return answer, nil
 	}
 	for _, role := range view.Roles {
-		if role.Down.Reads(constraints.InputPods | constraints.InputOwnPods) {
+		unfinished := slices.ContainsFunc(role.Groups, func(g constraints.Group) bool { return g.Past.Unfinished })
+		if unfinished || role.Down.Reads(constraints.InputPods|constraints.InputOwnPods) {
 			if err := role.readPods(ctx); err != nil {
 				return answer, err
 			}

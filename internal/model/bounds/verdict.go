@@ -6,10 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
-
 	"github.com/plimsoll-io/plimsoll/internal/model/ledger"
-	"github.com/plimsoll-io/plimsoll/internal/model/text"
 	"github.com/plimsoll-io/plimsoll/internal/model/workloads"
 	plimsoll "github.com/plimsoll-io/plimsoll/pkg/apis/plimsoll/v1alpha1"
 	"github.com/plimsoll-io/plimsoll/pkg/constraints"
@@ -35,36 +32,31 @@ type Verdict struct {
 	// Declared is set if Group is only the workload that runs this count for its operator.
 	Declared *workloads.Group
 
-	// confirmation is the annotation's value that confirms the whole write, unless an autoscaler makes
-	// it. spent is set if the group's part of it is there already, and used up.
-	confirmation string
-	spent        bool
+	// replaces, if not empty, says that the step is a change of the first ordinal.
+	replaces string
+	dropped  constraints.Dropped
+	// wayOut says how to get past a denial.
+	wayOut string
 }
 
 // Message describes the verdict. A denial also says what would pass, and how to get past it.
 func (v Verdict) Message() string {
-	holder, cause, message := v.Group.Holder, v.Cause, v.Decision.Message()
+	message := v.replaces + v.Decision.Message()
 	if v.Action != Deny {
 		return message
-	} else if g := v.Declared; g != nil {
+	} else if g := v.Declared; g != nil && v.replaces == "" {
 		return fmt.Sprintf("%s The count is declared in %s of %s %s: edit that.", message, g.Field(), g.Holder.Kind.Kind, g.Holder.Name)
 	} else if v.Group.Entry != nil {
 		message = v.Group.Field() + ": " + message
 	}
-	if cause.Reason != constraints.ReasonRemoval && v.Granted != v.Group.Replicas {
+	if v.Cause.Reason != constraints.ReasonRemoval && v.Granted != v.Group.Replicas && v.replaces == "" {
 		message += fmt.Sprintf(" A count of %d would pass now.", v.Granted)
 	}
-	annotate := fmt.Sprintf("kubectl annotate --overwrite -n %s %s/%s %s", holder.Namespace, holder.Kind.GVR().GroupResource(), holder.Name, plimsoll.ConfirmScaleAnnotation)
-	switch {
-	case cause.Lifted && v.spent:
-		return fmt.Sprintf("%s The confirmation that is there has been used. If you mean it again: %s- && %[2]s=%s", message, annotate, v.confirmation)
-	case cause.Lifted && v.confirmation != "":
-		return fmt.Sprintf("%s If you mean it: %s=%s", message, annotate, v.confirmation)
-	case cause.Reason == constraints.ReasonClusterLimit:
-		return message
-	}
-	return fmt.Sprintf("%s To suspend the role's rules: kubectl plimsoll break-glass -n %s %s --for 1h", message, holder.Namespace, cause.Role)
+	return strings.TrimSpace(message + " " + v.wayOut)
 }
+
+// AuditMessage is Message for a refusal that was not enforced.
+func (v Verdict) AuditMessage() string { return v.replaces + v.Decision.AuditMessage() }
 
 // Judge gathers what each change needs, puts it to the decision, and gives the strictest verdict.
 func (p *Proposal) Judge(ctx context.Context) (strictest Verdict, err error) {
@@ -78,7 +70,7 @@ func (p *Proposal) Judge(ctx context.Context) (strictest Verdict, err error) {
 		if err != nil {
 			return v, err
 		}
-		if c.Confirmed = v.Confirmed; v.Action > strictest.Action || strictest.Group == nil {
+		if c.Confirmed, c.Members = v.Confirmed, v.dropped; v.Action > strictest.Action || strictest.Group == nil {
 			strictest = v
 		}
 	}
@@ -92,46 +84,30 @@ func (p *Proposal) Judge(ctx context.Context) (strictest Verdict, err error) {
 	} else if v.Action > strictest.Action {
 		strictest = v
 	}
-	if strictest.Action == Deny && !p.Autoscaler {
-		p.offerConfirmation(&strictest)
+	if strictest.Action == Deny {
+		strictest.wayOut = p.wayOut(strictest)
 	}
 	return strictest, nil
 }
 
-// offerConfirmation names every change of the write, since one value of the annotation replaces another.
-func (p *Proposal) offerConfirmation(v *Verdict) {
-	var values []string
-	for _, c := range p.Changes {
-		to := c.Replicas
-		if c.Group.Name == v.Group.Name {
-			if !c.Leaves && !c.Dropped {
-				// A count on its way to the bounds passes too.
-				to = min(max(to, min(v.Floor, c.Group.Replicas)), max(v.Limit, c.Group.Replicas))
-			}
-			role, given := p.Stored.Role(c.Roles[0]), c.Group.Confirmation()
-			v.spent = v.spent || role.Ledger.IsSpent(c.Group) && *given == constraints.Confirmation{From: c.Group.Replicas, To: to}
-		}
-		if value := c.Group.Confirming(to); to != c.Group.Replicas && !c.New && !slices.Contains(values, value) {
-			values = append(values, value)
-		}
-	}
-	v.confirmation = strings.Join(values, ",")
-}
-
 func (p *Proposal) judgeCount(ctx context.Context, c *Change) (Verdict, error) {
-	request := constraints.Request{Group: c.Group.Name, Replicas: c.Replicas, Direct: true, Autoscaler: p.Autoscaler, Creation: c.New}
-	if c.New && c.Group.Entry == nil {
-		adopts, err := p.adopt(ctx, c)
-		if err != nil {
-			return Verdict{}, err
+	state := func() constraints.State { return p.stateFor(c) }
+	if c.Group.Entry == nil && p.shift() != 0 {
+		// A count that rises as well is judged next, as a step of its own.
+		if v, err := p.judgeShift(ctx, p.Proposed, c.Group, state); err != nil || v.Action != Pass || c.Replicas <= c.Group.Replicas {
+			c.Replicas = v.Requested
+			return v, err
 		}
-		request.Creation = !adopts
 	}
+	request := constraints.Request{Group: c.Group.Name, Replicas: c.Replicas, Direct: true, Autoscaler: p.Autoscaler, Creation: c.New}
 	return WithPods(ctx, p.Proposed, func() (Verdict, bool) {
-		state := p.stateFor(c)
+		state := state()
 		// All roles are asked first, since one role's stop lifts another's floor.
 		all := state.Answer(request)
 		v := p.enforce(state, request, all, c.Group)
+		if v.dropped = state.Drops(c.Group.Name, c.Replicas); v.Action == Clamp {
+			v.dropped = state.Drops(c.Group.Name, v.Granted)
+		}
 		return v, all.NeedsPods || v.NeedsPods
 	})
 }
@@ -148,7 +124,6 @@ func (p *Proposal) stateFor(c *Change) constraints.State {
 			if other.Leaves || other.Group.Name == c.Group.Name || !slices.Contains(other.Roles, role.Name) {
 				continue
 			}
-			// Neither a creation nor a start is a step.
 			g := &role.Groups[evaluated.index[other.Group.Name]]
 			if g.Replicas > 0 {
 				g.Moved = other.Replicas - g.Replicas
@@ -161,34 +136,6 @@ func (p *Proposal) stateFor(c *Change) constraints.State {
 		role.Stopped = role.Stopped && (c.Group.Entry == nil || evaluated.Stop == ledger.StopBySpec)
 	}
 	return state
-}
-
-// adopt turns a creation into a step down if the new workload will take over more running pods
-// than its count, as after a deletion that orphaned them.
-func (p *Proposal) adopt(ctx context.Context, c *Change) (adopts bool, err error) {
-	if !slices.ContainsFunc(p.Proposed.Roles, func(r *Role) bool { return r.Down != constraints.StepRules{} }) {
-		return false, nil
-	}
-	pods, err := p.resolver.podsOf(ctx, c.Group)
-	if IsUnavailable(err) {
-		// As with an unknown bound, a product must be able to start.
-		p.Warnings = append(p.Warnings, text.Line(fmt.Sprintf("It is not known whether %s adopts any pods: %v.", c.Group.Name, err)))
-		return false, nil
-	} else if err != nil {
-		return false, err
-	}
-	var running int32
-	for i := range pods {
-		if pod, own := c.Group.Runner.PodOf(&pods[i]); own && !pod.Terminating && pods[i].Status.Phase == corev1.PodRunning {
-			running++
-		}
-	}
-	if running <= c.Replicas {
-		return false, nil
-	}
-	p.Proposed.Advance(c.Group.Holder.Written(running, ""))
-	c.Group = p.Proposed.Group(c.Group.Name)
-	return true, nil
 }
 
 // enforce turns the answer of all roles into a verdict. Of roles with different modes, the

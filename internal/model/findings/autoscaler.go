@@ -2,6 +2,7 @@
 package findings
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -39,6 +40,11 @@ type Autoscaler struct {
 	optedOut, adopted, deleting bool
 	// paused is set on a ScaledObject that has no HPA for the time being.
 	paused bool
+	// pinned is the count at which a ScaledObject is paused, and restores is set if its deletion puts back an earlier one.
+	pinned   *int32
+	restores bool
+	// repointed is set if it was redirected to another Scaler than the one that it has, as a copy may be.
+	repointed bool
 	// hpa names a ScaledObject's HPA, and claimsHPA is set if KEDA takes over one that has that name.
 	hpa       string
 	claimsHPA bool
@@ -55,6 +61,9 @@ func newAutoscaler(kind schema.GroupVersionKind, obj metav1.Object, ref Ref) *Au
 	}
 	if a.Misaddressed {
 		a.Target = ScalerTarget(a.Namespace, ref.Name)
+	} else if a.From != (Ref{}) && a.Target.IsScaler() && ref.Name != cmp.Or(annotations[plimsoll.RedirectedToAnnotation], a.From.Name) {
+		// What it was redirected from says nothing of this Scaler.
+		a.From, a.repointed = Ref{}, true
 	}
 	return a
 }
@@ -62,12 +71,6 @@ func newAutoscaler(kind schema.GroupVersionKind, obj metav1.Object, ref Ref) *Au
 // Resource is where the autoscaler is read and written.
 func (a *Autoscaler) Resource() schema.GroupVersionResource {
 	return a.GroupVersionKind().GroupVersion().WithResource(strings.ToLower(a.Kind) + "s")
-}
-
-// Repointed reports whether a write moves a redirected autoscaler from one Scaler to another. What
-// it was redirected from says nothing of the new one.
-func (a *Autoscaler) Repointed(old *Autoscaler) bool {
-	return a.From != (Ref{}) && a.From == old.From && a.Target.IsScaler() && !a.Misaddressed && a.Ref.Name != old.Ref.Name
 }
 
 func (a *Autoscaler) takesOver(hpa *Autoscaler) bool {

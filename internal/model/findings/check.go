@@ -13,6 +13,7 @@ import (
 	"github.com/plimsoll-io/plimsoll/internal/model/workloads"
 	autoscaling "github.com/plimsoll-io/plimsoll/pkg/apis/autoscaling/v1alpha1"
 	plimsoll "github.com/plimsoll-io/plimsoll/pkg/apis/plimsoll/v1alpha1"
+	"github.com/plimsoll-io/plimsoll/pkg/constraints"
 )
 
 const targetField = "spec.scaleTargetRef"
@@ -22,7 +23,7 @@ type Finding struct {
 	plimsoll.Finding
 	// Field is the path of what to change, and Fix the end of the message, which says how.
 	Field, Fix string
-	// Autoscalers are all that it is about. There are several only if they compete.
+	// Autoscalers are all that it is about. There are several if they compete, and none for a rollout.
 	Autoscalers []*Autoscaler
 	// Roles are the roles that it concerns.
 	Roles []*bounds.Role
@@ -96,7 +97,7 @@ func (c Checker) ForRole(ctx context.Context, role *bounds.Role, view *bounds.Vi
 			}
 		}
 	}
-	return found, nil
+	return append(found, Surges(role)...), nil
 }
 
 // Check lists the findings about one autoscaler, which need not be in the index.
@@ -147,7 +148,7 @@ func (c Checker) checkOnWorkload(ctx context.Context, a *Autoscaler, target *wor
 			found = append(found, newFinding(plimsoll.FindingBypassesScaler, a, view, []*workloads.Group{g}, targetField,
 				fmt.Sprintf("%s targets %s %s and so bypasses its Scaler.", a, target.Kind.Kind, target.Name), retarget(scalers[0])))
 		}
-		found = slices.Concat(found, c.outsideBounds(a, view, g), oneWay(a, view, g))
+		found = slices.Concat(found, c.outsideBounds(a, view, g), oneWay(a, view, g), asksOnce(a, view, g.Name, g))
 	}
 	rivals, err := c.competing(ctx, a, view, g)
 	return append(found, rivals...), err
@@ -161,7 +162,8 @@ func (c Checker) checkOnScaler(ctx context.Context, a *Autoscaler) ([]Finding, e
 		return c.missing(ctx, a)
 	}
 	rivals, err := c.competing(ctx, a, scaler.View, scaler.Groups...)
-	return slices.Concat(c.outsideBounds(a, scaler.View, scaler.Groups...), oneWay(a, scaler.View, scaler.Groups...), rivals), err
+	return slices.Concat(c.outsideBounds(a, scaler.View, scaler.Groups...), oneWay(a, scaler.View, scaler.Groups...),
+		asksOnce(a, scaler.View, scaler.Name, scaler.Groups...), rivals), err
 }
 
 func (c Checker) competing(ctx context.Context, a *Autoscaler, view *bounds.View, groups ...*workloads.Group) (found []Finding, err error) {
@@ -255,6 +257,29 @@ func oneWay(a *Autoscaler, view *bounds.View, groups ...*workloads.Group) []Find
 	return []Finding{newFinding(plimsoll.FindingCannotScaleDown, a, view, groups, targetField,
 		fmt.Sprintf("%s can never lower the count, because role %s has scaleDown.allow: %s. Every peak would stay.", a, blocking.Name, blocking.Object.Spec.ScaleDown.Allow),
 		"Delete the "+a.Kind+", or let the role come down under maxStep, whenSettled or leaveWhen.")}
+}
+
+// asksOnce finds a ScaledObject whose one request for a count step rules may cut short. name is what kubectl plimsoll scale takes.
+func asksOnce(a *Autoscaler, view *bounds.View, name string, groups ...*workloads.Group) (found []Finding) {
+	var current int64
+	for _, g := range groups {
+		current += int64(g.Replicas)
+	}
+	roles := view.RolesOf(workloads.Names(groups)...)
+	down := slices.IndexFunc(roles, func(r *bounds.Role) bool { return r.Down != constraints.StepRules{} })
+	up := slices.IndexFunc(roles, func(r *bounds.Role) bool { return r.Up != constraints.StepRules{} })
+	finish := fmt.Sprintf("kubectl plimsoll scale -n %s %s --replicas", a.Namespace, name)
+	if pinned := a.pinned; pinned != nil && (int64(*pinned) < current && down >= 0 || int64(*pinned) > current && up >= 0) {
+		found = append(found, newFinding(plimsoll.FindingAsksOnce, a, view, groups, pausedField,
+			fmt.Sprintf("%s is paused at %d replicas, but the count is %d. KEDA asks for that once, and step rules may grant only a part of the way.", a, *pinned, current),
+			fmt.Sprintf("To finish: %s=%d", finish, *pinned)))
+	}
+	if a.restores && max(down, up) >= 0 {
+		found = append(found, newFinding(plimsoll.FindingAsksOnce, a, view, groups, "spec.advanced.restoreToOriginalReplicaCount",
+			fmt.Sprintf("When %s is deleted, KEDA asks once for its status.originalReplicaCount, and the step rules of role %s may grant only a part of the way.", a, roles[max(down, up)].Name),
+			"Remove spec.advanced.restoreToOriginalReplicaCount, and finish after the deletion with: "+finish+"=COUNT"))
+	}
+	return found
 }
 
 func retarget(scaler *bounds.Scaler) string {

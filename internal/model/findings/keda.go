@@ -40,9 +40,13 @@ func FromScaledObject(so *ScaledObject) (*Autoscaler, error) {
 	}
 	// KEDA reports an annotation that is not a number itself.
 	if paused, err := so.GetPausedReplicaCount(); err == nil && paused != nil {
-		a.Counts = append(a.Counts, Count{Field: "metadata.annotations[" + PausedReplicasAnnotation + "]", Value: *paused})
+		a.Counts, a.pinned = append(a.Counts, Count{Field: pausedField, Value: *paused}), paused
 	}
+	a.restores = spec.Advanced.RestoreToOriginalReplicaCount
 	return a, nil
 }
 
-const idleField = "spec.idleReplicaCount"
+const (
+	idleField   = "spec.idleReplicaCount"
+	pausedField = "metadata.annotations[" + PausedReplicasAnnotation + "]"
+)

@@ -28,10 +28,23 @@ type Redirection struct {
 	roles []*bounds.Role
 }
 
+// Annotations gives the value of each annotation that records a redirect. One that is empty is to go.
+func (r *Redirection) Annotations() map[string]string {
+	values := map[string]string{plimsoll.RedirectedFromAnnotation: "", plimsoll.RedirectedToAnnotation: ""}
+	if r.From != (Ref{}) {
+		if values[plimsoll.RedirectedFromAnnotation] = r.From.String(); r.From.Name != r.To.Name {
+			values[plimsoll.RedirectedToAnnotation] = r.To.Name
+		}
+	}
+	return values
+}
+
 // Redirect says how an autoscaler's target must change, or gives nil. It leads to a Scaler if a role
 // or adopt asks for that, and back to the workload once that Scaler is gone.
 func (c Checker) Redirect(ctx context.Context, a *Autoscaler) (*Redirection, error) {
-	if !a.Redirectable() || c.Resolver.Terminating {
+	if a.repointed {
+		return &Redirection{To: a.Ref}, nil
+	} else if !a.Redirectable() || c.Resolver.Terminating {
 		return nil, nil
 	}
 	written := a.Written()

@@ -62,8 +62,8 @@ type Facts struct {
 	// Stop says who has stopped the role, if anybody, and StopUnknown is set if that is not known.
 	Stop        Stop
 	StopUnknown bool
-	// HasLimit is set if the role has a hard limit on the sum, and HasStepRules if it has any step rule.
-	HasLimit, HasStepRules bool
+	// HasLimit is set if the role has a hard limit on the sum.
+	HasLimit bool
 	// LastDown and LastUp are the result of LastSteps. ReadsLastStep is set if a rule needs them.
 	ReadsLastStep    bool
 	LastDown, LastUp time.Time
@@ -157,7 +157,8 @@ func (b *Book) noteEmergency(next *Ledger, f Facts) {
 	case f.EmergencyFloor == 0:
 		next.Emergency = nil
 	case next.Emergency.Ended == nil:
-		next.Emergency.Ended = &metav1.MicroTime{Time: b.now}
+		// What fades is the count that the emergency reached.
+		next.Emergency = &Emergency{Replicas: f.EmergencyFloor, Ended: &metav1.MicroTime{Time: b.now}}
 	}
 }
 

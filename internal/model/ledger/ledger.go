@@ -3,7 +3,7 @@
 //
 // A [Book] is a stored ledger beside the role's groups. Decisions read it, and [Book.Observe] and
 // [Book.Prepare] give the next ledger to store. reserve.go says what keeps two writes apart, stop.go
-// how a count comes back after a stop, and contest.go when to give way to another writer.
+// how a count comes back after a stop, history.go what step rules remember, and contest.go when to give way to another writer.
 //
 // +groupName=internal.plimsoll.io
 // +versionName=v1alpha1
@@ -159,10 +159,52 @@ const (
 	StopByOperator Stop = "Operator"
 )
 
-// Seen is a group as it was last seen.
+// Seen is a group as it was last seen, with what step rules remember of it.
+//
+// +kubebuilder:object:generate=true
 type Seen struct {
 	Name     string `json:"name"`
 	Replicas int32  `json:"replicas"`
+	// firstOrdinal is a StatefulSet's spec.ordinals.start.
+	// +optional
+	FirstOrdinal int32 `json:"firstOrdinal,omitempty"`
+	// surplus is how many pods have yet to leave after a step down.
+	// +optional
+	Surplus int32 `json:"surplus,omitempty"`
+	// gone is set while the group is not in the role.
+	// +optional
+	Gone bool `json:"gone,omitempty"`
+	// orphaned is the UID of the workload whose deletion leaves the group's pods.
+	// +optional
+	Orphaned types.UID `json:"orphaned,omitempty"`
+	// last is the count that the group had before it went to 0, until it has come back.
+	// +optional
+	Last int32 `json:"last,omitempty"`
+	// members is how many members the product is taken to count in the group, under keepReady: Majority.
+	// +optional
+	Members int32 `json:"members,omitempty"`
+	// +optional
+	Unfinished *StepUp `json:"unfinished,omitempty"`
+	// +optional
+	Granted *Granted `json:"granted,omitempty"`
+}
+
+// StepUp is a step up whose replicas have not all been ready.
+type StepUp struct {
+	// from is the count before it, and members what the product counted then.
+	From int32 `json:"from"`
+	// +optional
+	Members int32 `json:"members,omitempty"`
+	// ready is the most pods that have been ready since.
+	Ready int32 `json:"ready"`
+}
+
+// Granted is a step that may be about to be taken, and whose leaving members the product has dropped.
+type Granted struct {
+	To int32 `json:"to"`
+	// confirmed is set if a person vouches for that, and for the members that left before.
+	// +optional
+	Confirmed bool `json:"confirmed,omitempty"`
 }
 
 // Spent is a confirmation whose change has been made.

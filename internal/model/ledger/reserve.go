@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/plimsoll-io/plimsoll/internal/model/workloads"
+	"github.com/plimsoll-io/plimsoll/pkg/constraints"
 )
 
 // How the sum of a role holds while its groups are written at once.
@@ -71,6 +72,9 @@ type Change struct {
 	Replicas int32
 	// Leaves is set if the group leaves the role, and Confirmed if the change took a confirmation.
 	Leaves, Confirmed bool
+	// Orphans is set for a deletion that leaves the pods, and Fresh for a creation that shows no sign of a past.
+	Orphans, Fresh bool
+	Dropped        constraints.Dropped
 }
 
 // Prepare returns the ledger that must be stored before a write, and whether that reserves its
@@ -96,6 +100,7 @@ func (b *Book) Prepare(f Facts, w Write) (next *Ledger, reserved bool, err error
 	reserved = b.mayRace(f, w.Holder) || b.restsOnLedger(f, w)
 	for _, c := range w.Changes {
 		b.noteRemoval(next, c)
+		b.noteGranted(next, c)
 		reserved = b.noteChange(next, f, w.Direct, c) || reserved
 	}
 	b.keepOpen(next, reserved)
@@ -111,7 +116,7 @@ func (b *Book) Prepare(f Facts, w Write) (next *Ledger, reserved bool, err error
 
 // needsHistory reports whether the ledger has more to learn before a write than its reservation.
 func (b *Book) needsHistory(f Facts, w Write) bool {
-	return f.Stop != "" || f.HasStepRules || slices.ContainsFunc(w.Changes, func(c Change) bool {
+	return f.Stop != "" || b.hasStepRules() || len(b.stored.Seen) > 0 || slices.ContainsFunc(w.Changes, func(c Change) bool {
 		g := b.groups.Group(c.Group)
 		// The cache may have missed a stop, which must learn the count that this 0 replaces.
 		return c.Replicas == 0 || g != nil && g.Confirmation() != nil
@@ -128,9 +133,9 @@ func (b *Book) mayRace(f Facts, holder string) bool {
 }
 
 // restsOnLedger reports whether a write is only right if the ledger is still as it was read. A count
-// that has gone and come back since then shows neither its step nor the confirmation that it spent.
+// that has gone and come back since then shows neither its step, nor its members, nor the confirmation that it spent.
 func (b *Book) restsOnLedger(f Facts, w Write) bool {
-	return f.ReadsLastStep || slices.ContainsFunc(w.Changes, func(c Change) bool {
+	return f.ReadsLastStep || b.countsMembers() || slices.ContainsFunc(w.Changes, func(c Change) bool {
 		g := b.groups.Group(c.Group)
 		return g != nil && g.Confirmation() != nil && g.Confirmation().To == c.Replicas && !c.Leaves
 	})

@@ -58,6 +58,11 @@ func (e EarlierCount) isOwed() bool { return e.Stop != "" && e.Replicas > 0 }
 // Owes reports whether any count has yet to come back from a stop.
 func (l *Ledger) Owes() bool { return slices.ContainsFunc(l.Earlier, EarlierCount.isOwed) }
 
+// Owed lists those counts.
+func (l *Ledger) Owed() []EarlierCount {
+	return slices.DeleteFunc(slices.Clone(l.Earlier), func(e EarlierCount) bool { return !e.isOwed() })
+}
+
 // isPending reports whether the count is restored when the role runs.
 func (e EarlierCount) isPending() bool { return e.Phase == Stopping || e.Phase == Due }
 

@@ -71,6 +71,7 @@ func (p *draft) addPart(s constraints.State, g constraints.Group) *part {
 			continue
 		}
 		own := role.Groups[i]
+		own.DeletesVolumes = false
 		own.Floors = p.goal.loosenAll(own.Floors, constraints.Term{Role: role.Name}, current)
 		own.Limits = p.goal.loosenAll(own.Limits, constraints.Term{Role: role.Name, Upper: true}, current)
 		role.Floors, role.Limits = unknownOf(role.Floors), unknownOf(role.Limits)
@@ -147,14 +148,12 @@ func (g Goal) loosenAll(bounds []constraints.Bound, kind constraints.Term, held 
 
 // enforces reports whether the plan is to satisfy a term.
 func (g Goal) enforces(t constraints.Term) bool {
-	switch g.Aim {
+	switch g.Aim { //nolint:exhaustive // the rest follows
 	case AimInBounds:
 		return t.Role == g.Role && t.Reason != constraints.ReasonEmergency
 	case AimEmergency:
 		return t.Role == g.Role && t.Reason == constraints.ReasonEmergency
-	case AimRestore:
-		return !t.Upper && !t.Shared
-	default:
-		return !t.Shared
 	}
+	// Only AimEmergency raises to an emergency floor, since only it heeds the limits that Audit suspends.
+	return !t.Shared && t.Reason != constraints.ReasonEmergency && (g.Aim != AimRestore || !t.Upper)
 }

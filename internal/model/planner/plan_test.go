@@ -87,7 +87,7 @@ func TestPlan(t *testing.T) {
 		"an emergency counts siblings": {one(Role{EmergencyFloor: 8, Groups: counts(1, 1, 3)}), Goal{Aim: AimEmergency, Groups: []string{"a", "b"}}, []int32{3, 2, 3}, ""},
 		"an emergency obeys a limit":   {one(Role{EmergencyFloor: 8, Limits: at(3), Groups: counts(1, 1)}), Goal{Aim: AimEmergency}, []int32{2, 1}, ""},
 		"an emergency lowers nothing":  {one(Role{EmergencyFloor: 8, Limits: at(3), Groups: counts(4, 1)}), Goal{Aim: AimEmergency}, []int32{4, 1}, ""},
-		"an emergency under audit":     {one(Role{Audit: true, EmergencyFloor: 8, Limits: at(3), Groups: counts(1, 1)}), Goal{Aim: AimEmergency}, []int32{4, 4}, ""},
+		"an emergency under audit":     {one(Role{Audit: true, EmergencyFloor: 8, Limits: at(3), Groups: counts(1, 1)}), Goal{Aim: AimEmergency}, []int32{2, 1}, ""},
 
 		"stop":                     {one(Role{Stopped: true, Floors: at(3), Groups: counts(4, 1)}), Goal{Aim: AimStop}, []int32{0, 0}, ""},
 		"restore":                  {one(Role{Floors: at(3), Groups: counts(0, 1)}), Goal{Aim: AimRestore, Earlier: map[string]int32{"a": 1, "b": 4}}, []int32{1, 4}, ""},

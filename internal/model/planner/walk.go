@@ -29,6 +29,11 @@ func (p *draft) walk(total int32, paced bool) (w walk) {
 		parts[member.name] = member
 		member.set(member.current)
 	}
+	// asked is how many more replicas may go before that is Plimsoll's own doing.
+	var asked int64
+	if p.goal.Aim == AimTotal {
+		asked = p.total() - int64(total)
+	}
 	for _, step := range planned {
 		member := parts[step.Group]
 		if slices.Contains(p.goal.Held, step.Group) {
@@ -36,13 +41,19 @@ func (p *draft) walk(total int32, paced bool) (w walk) {
 		}
 		from := count(member.count)
 		if p.goal.Aim != AimStop {
-			d := s.Answer(constraints.Request{Group: step.Group, Replicas: step.Replicas, Direct: true, Autoscaler: p.goal.Autoscaler, Unpaced: !paced})
+			d := s.Answer(constraints.Request{
+				Group: step.Group, Replicas: step.Replicas, Direct: true, Autoscaler: p.goal.Autoscaler, Unpaced: !paced, Unasked: int64(from-step.Replicas) > asked,
+			})
 			w.obstacle, w.needsPods = cmp.Or(w.obstacle, d.Cause), w.needsPods || d.NeedsPods
 			w.rules = append(w.rules, slices.DeleteFunc(d.Terms, func(t constraints.Term) bool { return t.Why == "" })...)
 			if d.Confirmed {
 				w.confirmed = append(w.confirmed, step.Group)
 			}
-			step.Replicas = min(max(d.Granted, min(from, step.Replicas)), max(from, step.Replicas))
+			// A step rule may have a group at 0 come back with more than its share.
+			if from > 0 || d.Cause.Why == "" {
+				d.Granted = min(max(d.Granted, min(from, step.Replicas)), max(from, step.Replicas))
+			}
+			step.Replicas, asked = d.Granted, asked-max(int64(from-d.Granted), 0)
 		}
 		if step.Replicas != from {
 			member.set(int64(step.Replicas))
@@ -79,8 +90,8 @@ func forSteps(s constraints.State, goal Goal) constraints.State {
 		role := &s.Roles[i]
 		role.Groups = slices.Clone(role.Groups)
 		for j := range role.Groups {
-			// A correction is no person's doing, and uses up no confirmation.
-			if role.Groups[j].Moved = goal.Moved[role.Groups[j].Name]; goal.Aim != AimTotal {
+			// A correction is no person's doing, and uses up a confirmation only to delete volumes.
+			if role.Groups[j].Moved = goal.Moved[role.Groups[j].Name]; goal.Aim != AimTotal && !role.Groups[j].DeletesVolumes {
 				role.Groups[j].Confirmed = nil
 			}
 		}

@@ -23,7 +23,9 @@ const (
 	templateKind = "ScalingRoleTemplate"
 	// instanceAnnotation says which installation a generated role is for.
 	instanceAnnotation = "plimsoll.io/instance"
-	byLabel, byName    = "label:", "workload:"
+	// givenAnnotation lists which of stopped and emergency a generated role has from its template, and not from a person.
+	givenAnnotation = "plimsoll.io/from-template"
+	byLabel, byName = "label:", "workload:"
 )
 
 // Instance is one installation under one template.
@@ -158,17 +160,43 @@ func (i Instance) Spec(t *plimsoll.ScalingRoleTemplate) plimsoll.ScalingRoleSpec
 	return *spec
 }
 
-// Role is the role that the template generates for the instance.
-func (i Instance) Role(t *plimsoll.ScalingRoleTemplate, name string) *plimsoll.ScalingRole {
+// Role is the role that the template generates for the instance. It keeps the stop and the emergency
+// that a person has set on the stored role, which may be nil.
+func (i Instance) Role(t *plimsoll.ScalingRoleTemplate, name string, stored *plimsoll.ScalingRole) *plimsoll.ScalingRole {
+	spec, own := i.Spec(t), setByPerson(stored, t)
+	var given []string
+	if own.Stopped {
+		spec.Stopped = true
+	} else if spec.Stopped {
+		given = append(given, "stopped")
+	}
+	if own.Emergency != nil && (spec.Emergency == nil || spec.Emergency.Replicas <= own.Emergency.Replicas) {
+		spec.Emergency = own.Emergency
+	} else if spec.Emergency != nil {
+		given = append(given, "emergency")
+	}
 	return &plimsoll.ScalingRole{
 		ObjectMeta: metav1.ObjectMeta{
-			Namespace: i.Namespace, Name: name, Annotations: map[string]string{instanceAnnotation: i.id},
+			Namespace: i.Namespace, Name: name, Annotations: map[string]string{instanceAnnotation: i.id, givenAnnotation: strings.Join(given, ",")},
 			OwnerReferences: []metav1.OwnerReference{{
 				APIVersion: plimsoll.GroupVersion.String(), Kind: templateKind, Name: t.Name, UID: t.UID, Controller: new(true),
 			}},
 		},
-		Spec: i.Spec(t),
+		Spec: spec,
 	}
+}
+
+func setByPerson(role *plimsoll.ScalingRole, t *plimsoll.ScalingRoleTemplate) (own plimsoll.ScalingRoleSpec) {
+	if role == nil {
+		return own
+	}
+	// A role that was stored without the annotation has from its template whatever that has.
+	given, known := role.Annotations[givenAnnotation]
+	own.Stopped = role.Spec.Stopped && !strings.Contains(given, "stopped") && (known || !t.Spec.Role.Stopped)
+	if !strings.Contains(given, "emergency") && (known || t.Spec.Role.Emergency == nil) {
+		own.Emergency = role.Spec.Emergency
+	}
+	return own
 }
 
 // Pending returns the role that a template will generate for a workload. It is nil if the
@@ -179,7 +207,7 @@ func Pending(t *plimsoll.ScalingRoleTemplate, w *workloads.Workload, namespace N
 	}
 	i := InstanceOf(t, w)
 	if role, free := i.Find(inv); role == nil && free != "" {
-		return i.Role(t, free)
+		return i.Role(t, free, nil)
 	}
 	return nil
 }

@@ -114,24 +114,26 @@ func (c *Counts) keyOf(item any) string {
 	return ""
 }
 
+// item returns the entry's part of the list or map, or else the whole object. It is nil if that is absent.
+func (e Entry) item(object map[string]any) (item map[string]any) {
+	if len(e.Counts.Above) == 0 {
+		return object
+	}
+	switch container, _, _ := unstructured.NestedFieldNoCopy(object, e.Counts.Above...); container := container.(type) {
+	case []any:
+		if e.Counts.List && e.Index < len(container) {
+			item, _ = container[e.Index].(map[string]any)
+		}
+	case map[string]any:
+		item, _ = container[e.Key].(map[string]any)
+	}
+	return item
+}
+
 // In returns the object that holds the entry's field, or nil if that is absent.
 func (e Entry) In(object map[string]any) map[string]any {
-	c, item := e.Counts, any(object)
-	if len(c.Above) > 0 {
-		switch container, _, _ := unstructured.NestedFieldNoCopy(object, c.Above...); container := container.(type) {
-		case []any:
-			if item = nil; c.List && e.Index < len(container) {
-				item = container[e.Index]
-			}
-		case map[string]any:
-			item = container[e.Key]
-		default:
-			return nil
-		}
-	}
-	fields, _ := item.(map[string]any)
-	holder, _, _ := unstructured.NestedFieldNoCopy(fields, c.Below[:len(c.Below)-1]...)
-	fields, _ = holder.(map[string]any)
+	holder, _, _ := unstructured.NestedFieldNoCopy(e.item(object), e.Counts.Below[:len(e.Counts.Below)-1]...)
+	fields, _ := holder.(map[string]any)
 	return fields
 }
 

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io"
 	"reflect"
+	"slices"
+	"strings"
 	"sync"
 
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -130,6 +132,32 @@ func (w *Workload) Template() (*autoscaling.PodTemplate, error) {
 // SameTemplate reports whether two forms of a workload have the same pod template.
 func (w *Workload) SameTemplate(other *Workload) bool {
 	return w.packed != nil && bytes.Equal(w.packed, other.packed) || reflect.DeepEqual(w.rawTemplate(), other.rawTemplate())
+}
+
+// SameBesideCounts reports whether two forms of an operator's resource have the same spec, but for some counts and
+// for the entries that only one of them has. Any other field may be one that changes the pods.
+func (w *Workload) SameBesideCounts(other *Workload, all []*Counts) bool {
+	return reflect.DeepEqual(w.besideCounts(other, all), other.besideCounts(w, all))
+}
+
+func (w *Workload) besideCounts(other *Workload, all []*Counts) []any {
+	object, _ := w.Object()
+	shared := map[string]any{}
+	for _, c := range all {
+		theirs := other.Entries(c)
+		for _, e := range c.Entries(object) {
+			delete(e.In(object), c.Below[len(c.Below)-1])
+			if len(c.Above) > 0 && slices.ContainsFunc(theirs, func(t Entry) bool { return t.Key == e.Key }) {
+				shared[strings.Join(c.Above, ".")+"/"+e.Key] = e.item(object)
+			}
+		}
+	}
+	for _, c := range all {
+		if len(c.Above) > 0 {
+			unstructured.RemoveNestedField(object, c.Above...)
+		}
+	}
+	return []any{object["spec"], shared}
 }
 
 // KeepsTemplate is SameTemplate for a manifest, which lacks the defaults that the cluster fills in.

@@ -33,6 +33,10 @@ type Workload struct {
 	Selector string
 	// Orphans is set if a finalizer makes a deletion leave the pods, unless it asks otherwise.
 	Orphans bool
+	// DeletesClaims says whether a StatefulSet deletes the claims of the pods that a step down, or its deletion, takes.
+	DeletesClaims struct{ WhenScaled, WhenDeleted bool }
+	// maxSurge is that of a Deployment which rolls, as a number or a percentage.
+	maxSurge string
 
 	// written is set if Replicas was written through /scale, so that its field is there even for a 0.
 	written bool
@@ -76,7 +80,7 @@ func (w *Workload) WithCountsOf(before *Workload) *Workload {
 	next := *w
 	if next.Replicas = 0; before != nil {
 		next.Replicas, next.ResourceVersion, next.UID = before.Replicas, before.ResourceVersion, before.UID
-		next.Observed, next.Rollout, next.Selector = before.Observed, before.Rollout, before.Selector
+		next.Observed, next.Rollout, next.Selector, next.CreationTimestamp = before.Observed, before.Rollout, before.Selector, before.CreationTimestamp
 	}
 	return &next
 }
@@ -139,11 +143,15 @@ func (k *Kind) outline(obj runtime.Object, wanted func(*Workload) bool) (*Worklo
 	case *appsv1.StatefulSet:
 		w.Replicas, w.Observed, w.Selector = ptr.Deref(obj.Spec.Replicas, 1), obj.Status.Replicas, selectorText(obj.Spec.Selector)
 		w.Rollout = rolloutOfStatefulSet(obj)
+		if policy := obj.Spec.PersistentVolumeClaimRetentionPolicy; policy != nil && len(obj.Spec.VolumeClaimTemplates) > 0 {
+			w.DeletesClaims.WhenScaled = policy.WhenScaled == appsv1.DeletePersistentVolumeClaimRetentionPolicyType
+			w.DeletesClaims.WhenDeleted = policy.WhenDeleted == appsv1.DeletePersistentVolumeClaimRetentionPolicyType
+		}
 		w.takeMeta(obj)
 		encode = obj.Marshal
 	case *appsv1.Deployment:
 		w.Replicas, w.Observed, w.Selector = ptr.Deref(obj.Spec.Replicas, 1), obj.Status.Replicas, selectorText(obj.Spec.Selector)
-		w.Rollout = rolloutOfDeployment(obj)
+		w.Rollout, w.maxSurge = rolloutOfDeployment(obj), maxSurgeOf(obj.Spec.Strategy)
 		w.takeMeta(obj)
 		encode = obj.Marshal
 	case *unstructured.Unstructured:
@@ -168,7 +176,7 @@ func (k *Kind) outline(obj runtime.Object, wanted func(*Workload) bool) (*Worklo
 func (w *Workload) takeMeta(obj metav1.Object) {
 	w.ObjectMeta = metav1.ObjectMeta{
 		Namespace: obj.GetNamespace(), Name: obj.GetName(), UID: obj.GetUID(), ResourceVersion: obj.GetResourceVersion(),
-		GenerateName: obj.GetGenerateName(), Labels: obj.GetLabels(), DeletionTimestamp: obj.GetDeletionTimestamp(),
+		GenerateName: obj.GetGenerateName(), Labels: obj.GetLabels(), CreationTimestamp: obj.GetCreationTimestamp(), DeletionTimestamp: obj.GetDeletionTimestamp(),
 	}
 	if owner := metav1.GetControllerOf(obj); owner != nil {
 		w.OwnerReferences = []metav1.OwnerReference{*owner}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/plimsoll-io/plimsoll/internal/model/bounds"
 	"github.com/plimsoll-io/plimsoll/internal/model/expression"
+	"github.com/plimsoll-io/plimsoll/internal/model/findings"
 	"github.com/plimsoll-io/plimsoll/internal/model/planner"
 	"github.com/plimsoll-io/plimsoll/internal/model/workloads"
 	plimsoll "github.com/plimsoll-io/plimsoll/pkg/apis/plimsoll/v1alpha1"
@@ -57,6 +58,12 @@ func (a across) checkRole(ctx context.Context, resolver *bounds.Resolver, object
 		a.problem(a.aboutRole(object, "spec", plimsoll.ConditionBoundsConflict+": "+conflict, "Lower the floor, or raise the limit."))
 	}
 	a.checkCounts(role, view)
+	for _, f := range findings.Surges(role) {
+		if g := role.Group(f.Workload); a.HasCount(g) {
+			a.problem(a.about(identity{g.Runner.Kind.GroupKind(), g.Runner.Namespace, g.Runner.Name}, f.Field,
+				string(f.Type)+": "+strings.TrimSuffix(f.Message, " "+f.Fix), f.Fix).because(string(f.Type)))
+		}
+	}
 	return nil
 }
 

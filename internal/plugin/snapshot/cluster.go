@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/tools/pager"
 
 	"github.com/plimsoll-io/plimsoll/internal/cluster/discover"
@@ -74,6 +75,22 @@ func (c Cluster) LoadRoles(ctx context.Context, s *Snapshot) error {
 		}
 	}
 	return err
+}
+
+// LoadRest adds all that the roles which are there need, and the workloads of some more kinds.
+func (c Cluster) LoadRest(ctx context.Context, s *Snapshot, kinds sets.Set[schema.GroupKind]) error {
+	for _, role := range s.Inventory.AllRoles() {
+		kinds.Insert(workloads.KindsOf(role.Spec.Workloads)...)
+	}
+	if err := c.LoadWorkloads(ctx, s, kinds.UnsortedList()); err != nil {
+		return err
+	}
+	if len(s.Inventory.AllRoles()) > 0 {
+		if err := c.LoadRecords(ctx, s); err != nil {
+			return err
+		}
+	}
+	return c.LoadAutoscalers(ctx, s)
 }
 
 // LoadRecords adds the ledgers of the roles and the records of their Scalers, if the user may read them.

@@ -173,7 +173,7 @@ func schema_pkg_apis_autoscaling_v1alpha1_Refusal(ref common.ReferenceCallback) 
 					},
 					"reason": {
 						SchemaProps: spec.SchemaProps{
-							Description: "reason names the rule that decided: Floor, HardLimit, ClusterLimit, Emergency, Stopped, BoundsUnknown, Direction, Unconfirmed, MaxStep, Interval, Unsettled, KeepReady or LeaveWhen.",
+							Description: "reason names the rule that decided: Floor, HardLimit, ClusterLimit, Emergency, Stopped, BoundsUnknown, WouldDeleteVolumes, Direction, Unconfirmed, MaxStep, Interval, Unsettled, KeepReady or LeaveWhen.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",

@@ -17,4 +17,5 @@ writes:
   - {why: a confirmed step down, to: a-broker, spec: {replicas: 2}, confirm: "3-to-2"}
   - {why: a step up, to: a-broker, spec: {replicas: 5}}
   - {why: an HPA removes a broker, to: a-broker, spec: {replicas: 2}, autoscaler: true, refused: reassign}
-  - {why: an HPA adds a controller, to: a-controller, spec: {replicas: 4}, autoscaler: true, refused: metadata quorum}
+  - {why: the chart's HPA raises it to its minimum, to: dev-controller, spec: {replicas: 3}, autoscaler: true}
+  - {why: an HPA adds a broker, to: a-broker, spec: {replicas: 4}, autoscaler: true}

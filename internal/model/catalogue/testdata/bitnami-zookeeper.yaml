@@ -16,6 +16,9 @@ roles:
   default-bitnami-zookeeper: [default]
   stretched-bitnami-zookeeper: [stretched]
 writes:
+  - {why: a stop, to: a, spec: {replicas: 0}, refused: first confirm the step to 0}
+  - {why: a confirmed stop, to: a, spec: {replicas: 0}, confirm: 3-to-0}
+  - {why: another step on that confirmation, to: a, spec: {replicas: 1}, confirm: 3-to-0, refused: only if a person confirms it}
   - {why: kubectl scale down, to: a, spec: {replicas: 1}, confirm: 3-to-1, refused: ZOO_SERVERS}
   - {why: kubectl scale up, to: a, spec: {replicas: 5}, refused: ZOO_SERVERS}
   - why: Helm shrinks it

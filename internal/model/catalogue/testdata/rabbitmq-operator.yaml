@@ -11,6 +11,7 @@ writes:
   - {why: a confirmed step down, to: a, spec: {replicas: 0}, confirm: "3-to-0"}
   - {why: a step up, to: a, spec: {replicas: 5}}
   - {why: one node of three, to: a, spec: {replicas: 1}, refused: cannot remove a node}
+  - {why: the same confirmed, to: a, spec: {replicas: 1}, confirm: 3-to-1, refused: floor of 3}
   - {why: kubectl scale, to: a-server, spec: {replicas: 1}, refused: spec.replicas of RabbitmqCluster a}
   - {why: the operator stops it, given: [{to: a, spec: {replicas: 0}}], to: a-server, spec: {replicas: 0}}
   - {why: it starts again, given: [{to: a, spec: {replicas: 0}}], to: a, spec: {replicas: 3}}

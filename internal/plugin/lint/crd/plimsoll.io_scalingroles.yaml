@@ -99,8 +99,8 @@ spec:
                 properties:
                   replicas:
                     description: |-
-                      replicas is the temporary floor on the sum of the groups. It never passes a hard limit
-                      that is being enforced.
+                      replicas is the temporary floor on the sum of the groups. It never passes a hard limit,
+                      not even under Audit.
                     format: int32
                     maximum: 2147483647
                     minimum: 0
@@ -262,7 +262,8 @@ spec:
                   keepReady:
                     description: |-
                       keepReady, under scaleDown, says how many ready pods must stay in the role: its Floor, or a
-                      Majority of its members before the step.
+                      Majority of its members. One that has left counts until a confirmation or leaveWhen says that
+                      the product has dropped it.
                     enum:
                     - Floor
                     - Majority
@@ -289,8 +290,8 @@ spec:
                 type: object
               scaleUp:
                 description: |-
-                  scaleUp says how a group's count may rise. It holds back no step from 0, no step as far as a
-                  floor, no restore and no emergency.
+                  scaleUp says how a group's count may rise. It holds back no install, no restart, no step as
+                  far as a floor, no restore and no emergency.
                 properties:
                   allow:
                     description: |-
@@ -315,7 +316,8 @@ spec:
                   keepReady:
                     description: |-
                       keepReady, under scaleDown, says how many ready pods must stay in the role: its Floor, or a
-                      Majority of its members before the step.
+                      Majority of its members. One that has left counts until a confirmation or leaveWhen says that
+                      the product has dropped it.
                     enum:
                     - Floor
                     - Majority
@@ -650,11 +652,12 @@ spec:
                 description: findings are the autoscalers that are aimed at the role
                   in the wrong way; the first 100.
                 items:
-                  description: Finding says that an autoscaler is aimed at the wrong
-                    thing.
+                  description: Finding says that an autoscaler or a rollout is at
+                    odds with a role.
                   properties:
                     autoscaler:
                       description: autoscaler is the HorizontalPodAutoscaler or ScaledObject.
+                        It is absent for SurgeAboveLimit.
                       properties:
                         kind:
                           description: kind is HorizontalPodAutoscaler or ScaledObject.
@@ -678,7 +681,6 @@ spec:
                         about all the groups of a PerRole Scaler.
                       type: string
                   required:
-                  - autoscaler
                   - message
                   - type
                   type: object
@@ -801,7 +803,8 @@ spec:
                     reason:
                       description: |-
                         reason names the rule that decided: Floor, HardLimit, ClusterLimit, Emergency, Stopped,
-                        BoundsUnknown, Direction, Unconfirmed, MaxStep, Interval, Unsettled, KeepReady or LeaveWhen.
+                        BoundsUnknown, WouldDeleteVolumes, Direction, Unconfirmed, MaxStep, Interval, Unsettled, KeepReady
+                        or LeaveWhen.
                       type: string
                     requested:
                       description: requested is the count that was asked for.

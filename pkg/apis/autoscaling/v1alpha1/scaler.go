@@ -157,7 +157,8 @@ type Refusal struct {
 	// granted is the count that the bounds allowed.
 	Granted int32 `json:"granted"`
 	// reason names the rule that decided: Floor, HardLimit, ClusterLimit, Emergency, Stopped,
-	// BoundsUnknown, Direction, Unconfirmed, MaxStep, Interval, Unsettled, KeepReady or LeaveWhen.
+	// BoundsUnknown, WouldDeleteVolumes, Direction, Unconfirmed, MaxStep, Interval, Unsettled, KeepReady
+	// or LeaveWhen.
 	Reason string `json:"reason"`
 	// message is the refusal as a sentence.
 	Message string `json:"message"`

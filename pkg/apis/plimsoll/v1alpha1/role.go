@@ -20,6 +20,8 @@ const (
 	// RedirectedFromAnnotation is where Plimsoll keeps the target that the author of a redirected
 	// autoscaler wrote, such as apps/v1/StatefulSet/web.
 	RedirectedFromAnnotation = "plimsoll.io/redirected-from"
+	// RedirectedToAnnotation names the Scaler that stands for that target, where the two have different names.
+	RedirectedToAnnotation = "plimsoll.io/redirected-to"
 )
 
 // ScalingRole registers one kind of process in one installation of a product, and says
@@ -88,8 +90,8 @@ type ScalingRoleSpec struct {
 	// +optional
 	ScaleDown *StepRules `json:"scaleDown,omitempty"`
 
-	// scaleUp says how a group's count may rise. It holds back no step from 0, no step as far as a
-	// floor, no restore and no emergency.
+	// scaleUp says how a group's count may rise. It holds back no install, no restart, no step as
+	// far as a floor, no restore and no emergency.
 	// +kubebuilder:validation:XValidation:rule="!has(self.keepReady)",message="is only for scaleDown, since a step up takes no pod",fieldPath=".keepReady"
 	// +kubebuilder:validation:XValidation:rule="!has(self.leaveWhen)",message="is only for scaleDown, since a step up takes no pod",fieldPath=".leaveWhen"
 	// +optional
@@ -249,8 +251,8 @@ type GroupRule struct {
 
 // Emergency is a temporary floor.
 type Emergency struct {
-	// replicas is the temporary floor on the sum of the groups. It never passes a hard limit
-	// that is being enforced.
+	// replicas is the temporary floor on the sum of the groups. It never passes a hard limit,
+	// not even under Audit.
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:Maximum=2147483647
 	Replicas int32 `json:"replicas"`

@@ -115,13 +115,14 @@ type GroupStatus struct {
 	SpentConfirmation string `json:"spentConfirmation,omitempty"`
 }
 
-// Finding says that an autoscaler is aimed at the wrong thing.
+// Finding says that an autoscaler or a rollout is at odds with a role.
 type Finding struct {
 	// type is the kind of mistake.
 	Type FindingType `json:"type"`
 
-	// autoscaler is the HorizontalPodAutoscaler or ScaledObject.
-	Autoscaler AutoscalerReference `json:"autoscaler"`
+	// autoscaler is the HorizontalPodAutoscaler or ScaledObject. It is absent for SurgeAboveLimit.
+	// +optional
+	Autoscaler AutoscalerReference `json:"autoscaler,omitzero"`
 
 	// workload is the group that the autoscaler reaches. It is empty when the finding is
 	// about all the groups of a PerRole Scaler.
@@ -140,7 +141,7 @@ type AutoscalerReference struct {
 	Name string `json:"name"`
 }
 
-// FindingType is a kind of mistake in an autoscaler. It is also the reason of its Events.
+// FindingType is a kind of mistake. It is also the reason of its Events.
 type FindingType string
 
 const (
@@ -157,6 +158,10 @@ const (
 	FindingCannotScaleDown FindingType = "CannotScaleDown"
 	// FindingScalerNotFound means that it targets a Scaler that no role provides.
 	FindingScalerNotFound FindingType = "ScalerNotFound"
+	// FindingAsksOnce means that KEDA asks for a count only once, which step rules may cut short.
+	FindingAsksOnce FindingType = "AsksOnce"
+	// FindingSurgeAboveLimit means that a Deployment's rollout runs more pods than a hard limit allows.
+	FindingSurgeAboveLimit FindingType = "SurgeAboveLimit"
 )
 
 // The condition types of a role. A template has Ready and Stalled.
@@ -207,6 +212,8 @@ const (
 	ReasonInvalidSelector = "InvalidSelector"
 	// ReasonNoCommonSelector means that no pod selector fits exactly the groups of a PerRole Scaler.
 	ReasonNoCommonSelector = "NoCommonSelector"
+	// ReasonWouldDeleteVolumes means that a stop or a correction waits, because it would delete a StatefulSet's claims.
+	ReasonWouldDeleteVolumes = "WouldDeleteVolumes"
 	// ReasonRolesNotReady means that some of a template's roles are missing or not Ready.
 	ReasonRolesNotReady = "RolesNotReady"
 )

@@ -30,7 +30,8 @@ type StepRules struct {
 	WhenSettled bool `json:"whenSettled,omitempty"`
 
 	// keepReady, under scaleDown, says how many ready pods must stay in the role: its Floor, or a
-	// Majority of its members before the step.
+	// Majority of its members. One that has left counts until a confirmation or leaveWhen says that
+	// the product has dropped it.
 	// +optional
 	KeepReady KeepReady `json:"keepReady,omitempty"`
 

@@ -1,4 +1,4 @@
-package plugin
+package adopt
 
 import (
 	"context"
@@ -22,7 +22,7 @@ func helmRelease(obj metav1.Object) string { return obj.GetAnnotations()["meta.h
 
 // leaveToHelm takes out the counts that sharing would not save, or whose upgrades it would break,
 // and says what to do about each.
-func (a *adoption) leaveToHelm(ctx context.Context, c snapshot.Cluster) error {
+func (a *Adoption) leaveToHelm(ctx context.Context, c snapshot.Cluster) error {
 	var kept []*workloads.Group
 	for _, g := range a.groups {
 		obj, err := c.Dynamic.Resource(g.Holder.Kind.GVR()).Namespace(a.Namespace).Get(ctx, g.Holder.Name, metav1.GetOptions{})
@@ -76,7 +76,7 @@ func countPath(g *workloads.Group) []string {
 	return g.Holder.Kind.ReplicasPath
 }
 
-func (a *adoption) shareCounts(ctx context.Context, c snapshot.Cluster) error {
+func (a *Adoption) shareCounts(ctx context.Context, c snapshot.Cluster) error {
 	for _, g := range a.shared {
 		if err := retry.RetryOnConflict(retry.DefaultBackoff, func() error { return share(ctx, c, g) }); err != nil {
 			return fmt.Errorf("sharing the count of %s: %w", g.Name, err)

@@ -2,43 +2,10 @@ package ledger
 
 import (
 	"slices"
-	"time"
-
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/plimsoll-io/plimsoll/internal/model/workloads"
 	"github.com/plimsoll-io/plimsoll/pkg/constraints"
 )
-
-// maxGone is how many groups that have left the role a ledger remembers, in each of its lists.
-const maxGone = 100
-
-// LastSteps says when any group last moved down, and up. A step is dated when it is seen, not when it
-// is granted. So one that is denied later costs no interval, and one behind Plimsoll's back counts too.
-// A step that the ledger has yet to hear of is dated now.
-func (b *Book) LastSteps(now time.Time) (down, up time.Time) {
-	down, up = b.stored.LastDown.Time, b.stored.LastUp.Time
-	for _, seen := range b.stored.Seen {
-		switch g := b.groups.Group(seen.Name); {
-		// An entry that is gone has taken a step to 0. A workload that is gone has been removed.
-		case g == nil && seen.Replicas > 0 && b.role.Spec.Workloads.Counts != nil, g != nil && g.Replicas < seen.Replicas:
-			down = now
-		case g != nil && g.Replicas > seen.Replicas:
-			up = now
-		}
-	}
-	return down, up
-}
-
-func (b *Book) noteSteps(next *Ledger, f Facts) {
-	next.Seen = nil
-	next.LastDown, next.LastUp = metav1.NewMicroTime(f.LastDown.Truncate(time.Microsecond)), metav1.NewMicroTime(f.LastUp.Truncate(time.Microsecond))
-	for _, g := range b.groups.AllGroups() {
-		if f.ReadsLastStep {
-			next.Seen = append(next.Seen, Seen{Name: g.Name, Replicas: g.Replicas})
-		}
-	}
-}
 
 // IsSpent reports whether the change that a group's annotation confirms has been made already.
 func (b *Book) IsSpent(g *workloads.Group) bool {
@@ -65,7 +32,12 @@ func (b *Book) noteConfirmations(next *Ledger) {
 	}
 	slices.Reverse(next.Spent)
 	for _, g := range b.groups.AllGroups() {
-		if c := g.Confirmation(); c != nil && c.To == g.Replicas && !b.IsSpent(g) {
+		c := g.Confirmation()
+		if c == nil || b.IsSpent(g) {
+			continue
+		}
+		// A change of the first ordinal is a step to a count that the group never shows.
+		if seen := b.stored.LastSeen(g.Name); c.To == g.Replicas || seen != nil && seen.FirstOrdinal != g.FirstOrdinal() && c.To == seen.kept(g) {
 			next.Spent = append(next.Spent, Spent{Group: g.Name, Value: c.String()})
 		}
 	}

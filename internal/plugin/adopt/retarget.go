@@ -1,4 +1,4 @@
-package plugin
+package adopt
 
 import (
 	"context"
@@ -32,7 +32,7 @@ type edit struct {
 
 // adopt asks the guard to redirect the autoscaler, which takes no field from whoever applies it and
 // so outlasts their next apply. Only if the guard will not does it write the target itself.
-func (a *adoption) adopt(ctx context.Context, c snapshot.Cluster) error {
+func (a *Adoption) adopt(ctx context.Context, c snapshot.Cluster) error {
 	if err := a.checkScaler(ctx, c); err != nil {
 		return err
 	} else if a.moved == nil {
@@ -66,10 +66,13 @@ func (a *adoption) adopt(ctx context.Context, c snapshot.Cluster) error {
 }
 
 // revert writes the target itself, since it must work when Plimsoll is down or gone.
-func (a *adoption) revert(ctx context.Context, c snapshot.Cluster) error {
+func (a *Adoption) revert(ctx context.Context, c snapshot.Cluster, o Options) error {
 	e := edit{target: a.ScaleTargetRef, annotations: map[string]any{
-		plimsoll.RedirectAnnotation: "false", plimsoll.AdoptedAnnotation: nil, plimsoll.RedirectedFromAnnotation: nil,
+		plimsoll.AdoptedAnnotation: nil, plimsoll.RedirectedFromAnnotation: nil, plimsoll.RedirectedToAnnotation: nil,
 	}}
+	if !o.uninstalling {
+		e.annotations[plimsoll.RedirectAnnotation] = "false"
+	}
 	// KEDA's webhook reads HPAs from a cache, so it takes a moment to see the patch.
 	blocked := func(err error) bool { return a.moved.BlockingHPA(err) != "" }
 	err := retry.OnError(wait.Backoff{Steps: 7, Duration: 100 * time.Millisecond, Factor: 2}, blocked, func() error {
@@ -87,13 +90,13 @@ func (a *adoption) revert(ctx context.Context, c snapshot.Cluster) error {
 	return a.disown(ctx, c)
 }
 
-func (a *adoption) arrived(obj *unstructured.Unstructured) bool {
+func (a *Adoption) arrived(obj *unstructured.Unstructured) bool {
 	now, err := findings.FromObject(obj)
 	return err == nil && now.Ref == *a.ScaleTargetRef
 }
 
 // write makes an edit, unless somebody has aimed the autoscaler elsewhere since it was planned.
-func (a *adoption) write(ctx context.Context, c snapshot.Cluster, e edit, dryRun ...string) (*unstructured.Unstructured, error) {
+func (a *Adoption) write(ctx context.Context, c snapshot.Cluster, e edit, dryRun ...string) (*unstructured.Unstructured, error) {
 	return a.patch(ctx, c, dryRun, func(obj *unstructured.Unstructured) (metadata, spec map[string]any, err error) {
 		if now, err := findings.FromObject(obj); err != nil || now.Ref != a.moved.Ref && now.Ref != *a.ScaleTargetRef {
 			return nil, nil, errors.Join(err, fmt.Errorf("the target of %s has just been changed; run this again", a.moved))
@@ -107,7 +110,7 @@ func (a *adoption) write(ctx context.Context, c snapshot.Cluster, e edit, dryRun
 
 // disown gives up the fields that adopt has written. An apply conflicts with any other
 // owner of a field that it changes, and the author's target differs from a redirected one.
-func (a *adoption) disown(ctx context.Context, c snapshot.Cluster) error {
+func (a *Adoption) disown(ctx context.Context, c snapshot.Cluster) error {
 	_, err := a.patch(ctx, c, nil, func(obj *unstructured.Unstructured) (metadata, spec map[string]any, err error) {
 		others := slices.DeleteFunc(obj.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager == adoptManager })
 		return map[string]any{"managedFields": others}, map[string]any{}, nil
@@ -116,7 +119,7 @@ func (a *adoption) disown(ctx context.Context, c snapshot.Cluster) error {
 }
 
 // patch sends a merge patch, on condition that the autoscaler is still the one that it was made for.
-func (a *adoption) patch(
+func (a *Adoption) patch(
 	ctx context.Context, c snapshot.Cluster, dryRun []string, build func(*unstructured.Unstructured) (metadata, spec map[string]any, err error),
 ) (written *unstructured.Unstructured, err error) {
 	client := c.Dynamic.Resource(a.moved.Resource()).Namespace(a.Namespace)
@@ -141,8 +144,8 @@ func (a *adoption) patch(
 }
 
 // checkScaler makes sure that the Scaler answers, and for these workloads.
-func (a *adoption) checkScaler(ctx context.Context, c snapshot.Cluster) error {
-	served, err := c.Dynamic.Resource(scalers).Namespace(a.Namespace).Get(ctx, a.Scaler, metav1.GetOptions{})
+func (a *Adoption) checkScaler(ctx context.Context, c snapshot.Cluster) error {
+	served, err := c.Dynamic.Resource(autoscaling.GroupVersion.WithResource("scalers")).Namespace(a.Namespace).Get(ctx, a.Scaler, metav1.GetOptions{})
 	if err != nil {
 		return err
 	}
