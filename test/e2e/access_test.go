@@ -146,8 +146,9 @@ func TestGeneratedRoleBelongsToItsTemplate(t *testing.T) {
 	s.awaitRoles("a-T")
 	s.bind("admin")
 	role := "scalingrole a-" + s.ns + " --as=admin-user"
+	s.refused("patch "+role+` --type=merge -p {"spec":{"floor":1}}`, "change its spec in ScalingRoleTemplate "+s.ns)
 	for _, command := range []string{
-		"delete " + role, "patch " + role + ` --type=merge -p {"spec":{"floor":1}}`, "patch " + role + ` --type=merge -p {"metadata":{"ownerReferences":[]}}`,
+		"delete " + role, "annotate --overwrite " + role + " plimsoll.io/from-template=stopped", "patch " + role + ` --type=merge -p {"metadata":{"ownerReferences":[]}}`,
 	} {
 		s.refused(command, "needs update on ScalingRoleTemplate "+s.ns)
 	}

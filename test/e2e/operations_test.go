@@ -223,7 +223,11 @@ func TestUninstall(t *testing.T) {
 	forgotten.temporary("%s", hpa(onStatefulSet, 1, 5))
 	forgotten.awaitTarget("hpa/h", scalerA)
 
-	s.contains(s.kubectl("plimsoll adopt --all --revert"), "now targets StatefulSet a")
+	whole := alone(t)
+	whole.groups(1, 1)
+	whole.role("scalerMode: PerRole")
+	whole.temporary("%s", hpa(onScaler("r"), 1, 5))
+
 	_, err := env.Run(t.Context(), "", "helm", "uninstall", "plimsoll", "-n", cluster.Namespace)
 	s.check(err)
 	env.KillReplicas()
@@ -232,10 +236,19 @@ func TestUninstall(t *testing.T) {
 		s.check(env.StartReplicas(context.Background()))
 	})
 	s.equal("", s.kubectl("get apiservices,mutatingwebhookconfigurations,validatingwebhookconfigurations,validatingadmissionpolicies,clusterroles "+
-		"-l app.kubernetes.io/name=plimsoll -o name"))
+		"-l app.kubernetes.io/name=plimsoll -o name")+s.kubectl("get clusterroles,clusterrolebindings -l app.kubernetes.io/name=plimsoll-uninstall -o name"))
 	doomed.deleteNamespace()
 	s.hasCounts(4, 0)
+	s.equal([]string{statefulSetA, statefulSetA}, []string{s.target("hpa/h"), forgotten.target("hpa/h")})
+	s.awaitEvent("StatefulSet/b", "LeftStopped", "Plimsoll was uninstalled", "It had 4 replicas")
+	whole.awaitEvent("HorizontalPodAutoscaler/h", "RedirectFailed", "scales nothing", "the sum of 2 groups")
+	s.equal(0, len(s.events("HorizontalPodAutoscaler/h", "RedirectFailed")))
+	s.equal("", s.manifests("{}")["Job/plimsoll-uninstall"])
+
+	// A redirected autoscaler that the hook has missed says itself where it came from.
 	forgotten.kubectl("delete scalingrole r")
+	forgotten.patch(forgotten.parse(hpa(onStatefulSet, 1, 5)),
+		"metadata: {annotations: {plimsoll.io/redirected-from: apps/v1/StatefulSet/a}}\nspec: {scaleTargetRef: {"+onScaler("a")+"}}")
 	forgotten.contains(forgotten.kubectl("plimsoll adopt --all --revert"), "now targets StatefulSet a")
 
 	out, err := s.try(roleManifest("planned", "workloads: {name: a}, floor: 5"), "plimsoll", "lint", "--live", "-f", "-")

@@ -17,7 +17,7 @@ func TestScaleTakesSafeSteps(t *testing.T) {
 			s.role("autoscaling: " + autoscaling + ", floor: 1, scaleDown: {maxStep: 1, whenSettled: true, keepReady: Majority}")
 			s.equal("a would go from 5 to 4.\na would go from 4 to 3.\n", s.kubectl("plimsoll scale a --replicas 3 --dry-run"))
 			s.refused("plimsoll scale a --replicas 0", "cannot get to 0", "floor of 1")
-			s.refused("plimsoll scale a --replicas 1", "cannot get to 1", "a majority of 2")
+			s.refused("plimsoll scale a --replicas 1", "cannot get to 1", "a majority of 5")
 			s.hasCounts(5)
 
 			s.eventually(func() error {

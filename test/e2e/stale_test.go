@@ -62,10 +62,11 @@ func TestASpentConfirmationOutlivesItsRole(t *testing.T) {
 	t.Run("the role is replaced", func(t *testing.T) {
 		s := parallel(t)
 		const role = "scaleDown: {allow: Confirmed}"
-		s.apply("%s", workload{name: "a", replicas: 5, confirm: "5-to-3"})
+		s.apply("%s", workload{name: "a", replicas: 5, pods: true, confirm: "5-to-3"})
 		s.role(role)
 		s.kubectl("scale sts/a --replicas=3")
 		s.kubectl("scale sts/a --replicas=5")
+		s.play("a", ".....")
 		s.kubectl("delete scalingrole r")
 		s.role(role)
 		s.refused("scale sts/a --replicas=3", "confirms it")

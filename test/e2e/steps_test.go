@@ -69,14 +69,14 @@ func TestStepRules(t *testing.T) {
 	}
 }
 
-func TestASecondWriteGainsNothingBeforeThePodsHaveChanged(t *testing.T) {
+func TestASecondWriteGainsNothing(t *testing.T) {
 	s := parallel(t)
 	s.running("a", "..........")
 	s.role("floor: 3, scaleDown: {keepReady: Majority}, directWrites: Clamp")
 	s.contains(s.kubectl("scale sts/a --replicas=3"), "granted 6")
 	s.grants("a", 3, 6, "a majority of 10")
 	s.play("a", "......")
-	s.grants("a", 3, 4)
+	s.grants("a", 3, 6, "a majority of 10")
 }
 
 func TestAnUpdateHoldsAStepDown(t *testing.T) {
@@ -144,15 +144,17 @@ func TestAnIntervalSurvivesARestart(t *testing.T) {
 
 func TestAConfirmationIsSpent(t *testing.T) {
 	s := parallel(t)
-	s.groups(5)
+	s.running("a", ".....")
 	s.role("scaleDown: {allow: Confirmed}")
 	git := func(replicas int, confirm string) error {
-		_, err := s.applyAs("test", workload{name: "a", replicas: replicas, confirm: confirm}.String())
+		_, err := s.applyAs("test", workload{name: "a", replicas: replicas, pods: true, confirm: confirm}.String())
 		return err
 	}
 	s.check(git(3, "5-to-3"))
 	s.awaitEvent("StatefulSet/a", "ScaleConfirmed", "admin used a confirmation to take a from 5 to 3")
+	s.play("a", "...")
 	s.check(git(5, "5-to-3"))
+	s.play("a", ".....")
 	s.contains(fmt.Sprint(git(3, "5-to-3")), "only if a person confirms it", "has been used", "confirm-scale- && kubectl annotate")
 	s.grants("a", 3, 5)
 

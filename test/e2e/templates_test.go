@@ -65,10 +65,7 @@ func TestRolesComeAndGoWithInstallations(t *testing.T) {
 	var role plimsoll.ScalingRole
 	s.check(s.get(lake, &role))
 	s.equal(0, len(role.Labels))
-	s.patch(&role, "spec: {floor: 1}")
-	s.awaitRole(lake, func(status plimsoll.ScalingRoleStatus) error {
-		return differ([]int{3, 3}, []int{int(status.ObservedGeneration), int(status.Floor)})
-	})
+	s.refused("patch scalingrole "+lake+` --type=merge -p {"spec":{"floor":1}}`, "change its spec in ScalingRoleTemplate "+s.ns)
 	s.kubectl("delete sts c lake solo")
 	s.awaitRoles("lake-T")
 	s.template("floorExpression: owner.spec.count")

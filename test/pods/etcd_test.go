@@ -17,7 +17,7 @@ import (
 
 func TestEtcdLosesItsQuorumAboveAFloor(t *testing.T) {
 	s := parallel(t)
-	db := s.etcd()
+	db := s.etcd(5)
 	s.role("etcd", "floor: 3")
 	thaw := db.freezeMember("etcd-1")
 	s.check(db.write())
@@ -32,7 +32,7 @@ func TestEtcdLosesItsQuorumAboveAFloor(t *testing.T) {
 
 func TestEtcdKeepsItsQuorumUnderKeepReady(t *testing.T) {
 	s := parallel(t)
-	db := s.etcd()
+	db := s.etcd(5)
 	s.role("etcd", "floor: 3, scaleDown: {keepReady: Majority}")
 	// No write is tried twice, and one that fails makes the test fail.
 	stop := s.repeat(db.write)
@@ -47,7 +47,7 @@ func TestEtcdKeepsItsQuorumUnderKeepReady(t *testing.T) {
 	s.grants("etcd", 3, 4, cause+"5 needs")
 	s.grants("etcd", 3, 4, cause)
 	pods.is("etcd-4 leaves", "etcd-4 is gone")
-	s.grants("etcd", 3, 4, cause+"4 needs")
+	s.grants("etcd", 3, 4, cause+"5 needs")
 	stop()
 	s.check(db.write())
 
@@ -57,7 +57,55 @@ func TestEtcdKeepsItsQuorumUnderKeepReady(t *testing.T) {
 	s.equal(5, len(members.Members))
 }
 
-// quorum is an etcd of five members in pods, and a client of etcd-0.
+func TestAnEtcdOfSevenCannotBeWalkedToThree(t *testing.T) {
+	s, own := begin(t), plimsoll(t)
+	db := s.etcd(7)
+	// The manual's recipe, with an interval that a test can wait out.
+	s.role("etcd", "floor: 3, scaleDown: {maxStep: 1, interval: 2s, whenSettled: true, keepReady: Majority}, scaleUp: {maxStep: 1, whenSettled: true}")
+	stop := s.repeat(db.write)
+	insist := func(until ...string) {
+		s.eventually(func() error {
+			s.refused("scale statefulset etcd --replicas=3", "denied the request")
+			return mentions(s.scaler("etcd").Set(t.Context(), 3).Warning, until...)
+		})
+	}
+	insist("granted 5")
+	leader, _ := own.leader()
+	own.kubectl("delete pod " + leader.Name)
+	own.leader()
+	insist("granted 4", "a majority of 7")
+	s.awaitPods("app=etcd", 4)
+	for settled := time.Now(); time.Since(settled) < 6*time.Second; {
+		insist("granted 4", "a majority of 7")
+	}
+	s.equal("4", s.kubectl("get statefulset etcd --output=jsonpath={.spec.replicas}"))
+	stop()
+	s.check(db.write())
+
+	s.refused("scale statefulset etcd --replicas=3", "confirm-scale=4-to-3")
+	for _, name := range []string{"etcd-6", "etcd-5", "etcd-4", "etcd-3"} {
+		s.eventually(func() error { return db.remove(name) })
+	}
+	s.kubectl("annotate statefulset etcd plimsoll.io/confirm-scale=4-to-3")
+	s.eventually(func() error { return differ(int32(3), s.scaler("etcd").Set(t.Context(), 3).Spec.Replicas) })
+	s.awaitPods("app=etcd", 3)
+	s.eventually(db.write)
+}
+
+// remove takes a member out of etcd's own list.
+func (q quorum) remove(name string) error {
+	ctx, cancel := context.WithTimeout(q.Context(), 10*time.Second)
+	defer cancel()
+	list, err := q.client.MemberList(ctx)
+	for i := 0; err == nil && i < len(list.Members); i++ {
+		if list.Members[i].Name == name {
+			_, err = q.client.MemberRemove(ctx, list.Members[i].ID)
+		}
+	}
+	return err
+}
+
+// quorum is an etcd in pods, and a client of etcd-0.
 type quorum struct {
 	space
 	client *clientv3.Client
@@ -90,7 +138,7 @@ apiVersion: apps/v1
 kind: StatefulSet
 metadata: {name: etcd}
 spec:
-  replicas: 5
+  replicas: %[4]d
   podManagementPolicy: Parallel
   selector: {matchLabels: {app: etcd}}
   template:
@@ -117,21 +165,21 @@ spec:
 `
 
 // etcd starts a quorum, and returns once all its members are ready and etcd-0 leads them.
-func (s space) etcd() quorum {
+func (s space) etcd(members int) quorum {
 	s.Helper()
 	s.check(loadEtcd())
 	// There is no DNS, so each member has a Service, whose address is this and then its ordinal.
 	prefix := fmt.Sprint("10.96.0.", quorums.Add(1))
 	var services string
 	var peers []string
-	for i := range 5 {
+	for i := range members {
 		services += fmt.Sprintf(etcdService, prefix, i)
 		peers = append(peers, fmt.Sprintf("etcd-%[2]d=http://%[1]s%[2]d:2380", prefix, i))
 	}
-	s.apply("%s", services+fmt.Sprintf(etcdStatefulSet, prefix, strings.Join(peers, ","), etcdImage))
+	s.apply("%s", services+fmt.Sprintf(etcdStatefulSet, prefix, strings.Join(peers, ","), etcdImage, members))
 
 	var clients []*clientv3.Client
-	for _, pod := range s.awaitPods("app=etcd", 5) {
+	for _, pod := range s.awaitPods("app=etcd", members) {
 		client, err := clientv3.New(clientv3.Config{Endpoints: []string{pod.Status.PodIP + ":2379"}, Logger: zap.NewNop()})
 		s.check(err)
 		s.Cleanup(func() { _ = client.Close() })

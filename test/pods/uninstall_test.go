@@ -10,6 +10,28 @@ func (r release) uninstall() {
 	r.kubectl("delete namespace " + r.ns + " --timeout=3m")
 }
 
+func TestUninstallPointsAutoscalersBack(t *testing.T) {
+	s, own := begin(t), plimsoll(t)
+	s.dial(1)
+	for name, autoscale := range map[string]func(space, string, string){"a": hpaOn, "b": kedaOn} {
+		s.statefulSet(name, 1)
+		s.role(name, "directAutoscalers: Redirect")
+		autoscale(s, name, "apiVersion: apps/v1, kind: StatefulSet, name: "+name)
+	}
+	targets := func() string {
+		return s.kubectl("get hpa/a scaledobject/b --output=jsonpath={.items[*].spec.scaleTargetRef.kind}")
+	}
+	s.eventually(func() error { return differ("Scaler Scaler", targets()) })
+	s.dial(2)
+	s.awaitPods("app", 4)
+
+	own.uninstall()
+	s.equal("StatefulSet StatefulSet", targets())
+	s.dial(3)
+	s.awaitPods("app=a", 3)
+	s.awaitPods("app=b", 3)
+}
+
 func TestUninstallLetsNamespacesGo(t *testing.T) {
 	s, own := begin(t), plimsoll(t)
 	s.statefulSet("a", 2)

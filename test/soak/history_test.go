@@ -35,6 +35,7 @@ const (
 	deletions     = "deletions"
 	restores      = "restores"
 	confirmations = "confirmations"
+	undos         = "steps up that were undone"
 )
 
 // These are the limits that docs/performance.md states. The tally counts each use.
@@ -54,7 +55,9 @@ type history struct {
 	changes []change
 	// writes holds what is known of each change that moved a count, by the change's index.
 	writes map[int]*write
-	seen   tally
+	// pasts holds what must be remembered of each group after each change.
+	pasts [][maxGroups]past
+	seen  tally
 }
 
 // write is a change of a group's count, with the requests that may have made it.
@@ -78,6 +81,7 @@ func (r *run) judge(role *role) (violations []string, seen tally) {
 			h.trace(i, &spent)
 		}
 	}
+	h.pasts = h.remember()
 	violations = h.checkAnswers()
 	for i := 1; i < len(h.changes); i++ {
 		if problem := h.checkChange(i); problem != "" {
@@ -95,7 +99,7 @@ func (h history) trace(i int, spent *[maxGroups]string) {
 		was := before.groups[g]
 		if was.count != is.count || was.exists != is.exists {
 			w := &write{index: i, group: g, from: was.count, to: is.count, since: c.after}
-			w.confirmed = was.confirmation == fmt.Sprintf("%d-to-%d", w.from, w.to) && spent[g] != was.confirmation
+			w.confirmed = was.confirmation == w.String() && spent[g] != was.confirmation
 			if w.confirmed {
 				spent[g] = was.confirmation
 			}
@@ -220,3 +224,6 @@ func (g group) String() string {
 	}
 	return fmt.Sprint(g.count)
 }
+
+// String gives the write as a confirmation of it.
+func (w *write) String() string { return fmt.Sprintf("%d-to-%d", w.from, w.to) }

@@ -16,7 +16,7 @@ import (
 	"github.com/plimsoll-io/plimsoll/internal/model/ledger"
 )
 
-// planted holds a fault for each of three roles: what it does to the role's ledger on the way to
+// planted holds a fault for each of four roles: what it does to the role's ledger on the way to
 // kube-apiserver, and what the checker must then say.
 var planted = map[string]struct {
 	spoil     func(*ledger.Ledger)
@@ -24,6 +24,7 @@ var planted = map[string]struct {
 }{
 	"steady": {func(l *ledger.Ledger) { l.Groups, l.Direct = nil, nil }, "a write broke the bounds"},
 	"paced":  {func(l *ledger.Ledger) { l.LastDown, l.LastUp = metav1.MicroTime{}, metav1.MicroTime{} }, "a step came too soon"},
+	"quorum": {func(l *ledger.Ledger) { l.Seen = nil }, "a step lost the majority"},
 	"haltedone": {func(l *ledger.Ledger) {
 		// Until its count is stored, a group is not stopped. So the count is spoilt only afterwards.
 		for i, earlier := range l.Earlier {

@@ -41,10 +41,15 @@ func (r *run) runPods(load context.Context, role *role, g int, random *rand.Rand
 	const setReady = `{"status": {"conditions": [{"type": "Ready", "status": %q}]}}`
 	for ; load.Err() == nil; time.Sleep(150 * time.Millisecond) {
 		now := r.truth.now(role).groups[g]
-		if ready, present := now.ready.len(), now.present.len(); now.status != (status{now.generation, present, ready}) {
+		ready, present := now.ready.len(), now.present.len()
+		if !role.withPods {
+			// The status alone finishes a step up, which could otherwise always be undone.
+			ready, present = now.count, now.count
+		}
+		if now.exists && now.status != (status{now.generation, present, ready}) {
 			patch(role.statefulSet(g, 0), `{"status": {"observedGeneration": %d, "replicas": %d, "updatedReplicas": %[2]d, "readyReplicas": %d}}`, now.generation, present, ready)
 		}
-		for i := range int32(maxCount + 2) {
+		for i := int32(0); role.withPods && i < maxCount+2; i++ {
 			pod := &corev1.Pod{
 				ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: fmt.Sprint(role.group(g), "-", i), Labels: role.labels(g)}, Spec: *podSpec.DeepCopy(),
 			}

@@ -69,7 +69,7 @@ func allRoles() []*role {
 			ScaleDown: &rules{Allow: plimsoll.AllowConfirmed}, Removal: plimsoll.RemovalConfirmed,
 		}},
 		{name: "settled", groups: 2, withPods: true, spec: spec{ScaleDown: &rules{WhenSettled: true}, ScaleUp: &rules{WhenSettled: true}}},
-		{name: "quorum", groups: 2, withPods: true, spec: spec{ScaleDown: &rules{KeepReady: plimsoll.KeepReadyMajority}}},
+		{name: "quorum", groups: 2, withPods: true, disturb: (*disturber).confirmStep, spec: spec{ScaleDown: &rules{KeepReady: plimsoll.KeepReadyMajority}}},
 		{name: "drained", groups: 1, withPods: true, spec: spec{ScaleDown: &rules{LeaveWhen: "pod.metadata.?annotations.?drained.orValue('') == 'true'"}}},
 	}
 }

@@ -136,7 +136,7 @@ func (r *run) load() (stop func()) {
 			busy.Go(func() { r.operate(load, role) })
 		}
 		for g := range role.groups {
-			if role.withPods {
+			if role.spec.ScaleDown != nil {
 				busy.Go(func() { r.runPods(load, role, g, random(200+i*maxGroups+g)) })
 			}
 		}

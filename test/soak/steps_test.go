@@ -26,10 +26,10 @@ func (h history) once(w *write, g int, is func(group) bool) bool {
 	return slices.ContainsFunc(h.during(w.since, w), func(c change) bool { return is(c.groups[g]) })
 }
 
-// starts reports whether a step starts a group or repairs the role, which no rule holds back.
+// starts reports whether a step starts the role, brings a group back or repairs the role, which no rule on steps up holds back.
 func (h history) starts(w *write) bool {
 	c := h.changes[w.index]
-	return !w.down() && (w.from == 0 || slices.ContainsFunc(h.during(w.since, w), func(then change) bool { return then.sum()-w.from+w.to <= c.spec.Floor }))
+	return !w.down() && (w.from == 0 && !h.joins(w) || slices.ContainsFunc(h.during(w.since, w), func(then change) bool { return then.sum()-w.from+w.to <= c.spec.Floor }))
 }
 
 func (h history) checkStep(w *write) string {
@@ -37,10 +37,12 @@ func (h history) checkStep(w *write) string {
 	if w.down() {
 		rules = h.spec.ScaleDown
 	}
-	if rules == nil || h.starts(w) {
-		return ""
-	}
 	switch {
+	case h.comesBackSmaller(w):
+		return "a group came back smaller"
+	case rules == nil || h.starts(w):
+	case h.undoes(w):
+		h.seen[undos]++
 	case rules.KeepReady == plimsoll.KeepReadyMajority && !h.keepsMajority(w):
 		return "a step lost the majority"
 	case rules.LeaveWhen != "" && !h.once(w, w.group, func(g group) bool { return w.leaving()&^g.drained == 0 }):
@@ -68,7 +70,7 @@ func (h history) tooSoon(w *write, rules *plimsoll.StepRules) bool {
 			continue
 		}
 		// A step that no interval holds may have been decided after this one.
-		if free := other.lifted() || h.starts(other); !free || !slices.Contains(overlapping, other) {
+		if free := other.lifted() || h.starts(other) || h.undoes(other); !free || !slices.Contains(overlapping, other) {
 			return true
 		}
 	}
@@ -92,7 +94,7 @@ func (h history) countsOf(w *write, g int, free func(*write) bool) []int32 {
 
 func (h history) isSettled(w *write) bool {
 	free := func(w *write) bool {
-		return h.starts(w) || w.down() && h.once(w, w.group, func(g group) bool { return g.present&w.leaving() == 0 })
+		return h.starts(w) || h.undoes(w) || w.down() && h.once(w, w.group, func(g group) bool { return g.present&w.leaving() == 0 })
 	}
 	if free(w) {
 		return true
@@ -121,7 +123,7 @@ func (h history) keepsMajority(w *write) bool {
 	return free(w) || slices.ContainsFunc(h.countsOf(w, sibling, free), func(count int32) bool {
 		return h.once(w, w.group, func(own group) bool {
 			return h.once(w, sibling, func(other group) bool {
-				members := max(w.from, own.present.len()) + max(count, other.present.len())
+				members := max(w.from, own.present.len(), h.members(w, w.group)) + max(count, other.present.len(), h.members(w, sibling))
 				return 2*((own.ready&below(w.to)).len()+(other.ready&below(count)).len()) > members
 			})
 		})

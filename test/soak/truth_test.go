@@ -60,6 +60,7 @@ type workload struct {
 	count                int32
 	revision, generation int64
 	confirmation         string
+	created              int64
 	status               status
 }
 
@@ -178,7 +179,7 @@ func (c *change) read(resource string, names []string, value []byte) (err error)
 		var sts appsv1.StatefulSet
 		if c.groups[number(1)].workload = (workload{}); decode(&sts) {
 			c.groups[number(1)].workload = workload{
-				exists: true, count: *sts.Spec.Replicas, revision: c.revision, generation: sts.Generation,
+				exists: true, count: *sts.Spec.Replicas, revision: c.revision, generation: sts.Generation, created: sts.CreationTimestamp.Unix(),
 				confirmation: sts.Annotations[plimsoll.ConfirmScaleAnnotation],
 				status:       status{sts.Status.ObservedGeneration, sts.Status.Replicas, sts.Status.ReadyReplicas},
 			}

@@ -126,7 +126,12 @@ var emergency = subject{
 	},
 	check: func(s space) {
 		s.awaitCondition("ScalingRole/r", "Emergency=True/Recovering")
-		s.eachGrants("a", 1, 6, "emergency")
+		for i, replica := range s.rollout.Replicas {
+			// The release takes a ledger with no owner for that of an earlier role.
+			if !s.rollout.mixed() || slices.Contains(s.rollout.upgraded, replica) {
+				s.grants(s.scalers("a")[i], 1, 6, "emergency")
+			}
+		}
 	},
 }
 

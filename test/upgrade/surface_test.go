@@ -248,7 +248,8 @@ func chartValues(t *testing.T, v version) facts {
 	describe(found, "values", allowed, allowed.Definitions)
 	flatten("values", defaults, func(path string, _ any) {
 		if !strings.Contains(path, "[") {
-			found.Insert(path + " is in values.yaml")
+			// Nobody has to give a value that has a default, whatever the schema requires.
+			found.Insert(path+" is in values.yaml", path+" is optional")
 		}
 	})
 	return found
