@@ -247,6 +247,15 @@ func TestOnlyAGroupThatWasNeverReadyIsRemovedFreely(t *testing.T) {
 	}
 }
 
+func TestAChangeOfOrdinalsHidesNoRise(t *testing.T) {
+	p := newProduct(t, 0)
+	p.Put(p.statefulSet("a", 3, 0))
+	p.role("hardLimit: 4")
+	p.Put(memory.Role("audited", "enforcement: Audit, floor: 3"))
+	p.says(p.apply(p.statefulSet("a", 9, 1)), "hard limit of 4")
+	p.passes(p.statefulSet("a", 4, 1))
+}
+
 func TestAGroupThatJoinsARunningRoleTakesAStepUp(t *testing.T) {
 	l := lead(t, 2)
 	l.role("floor: 3, scaleUp: {allow: Never}")

@@ -67,6 +67,7 @@ func NewMover(objects *inventory.Inventory, lookups *lookup.Lookups, writer coun
 	return &Mover{objects, lookups, writer, contests, events, cache.NewExpiringWithClock(lookups.Clock), cache.NewExpiringWithClock(lookups.Clock)}
 }
 
+// Enqueue names the roles whose bounds a change may have moved.
 func (c *Mover) Enqueue(change cluster.Change, after func(types.NamespacedName, time.Duration)) {
 	roles, _ := change.Affected()
 	for key := range roles {

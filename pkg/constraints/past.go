@@ -29,6 +29,16 @@ func (r *Role) runsBeside(g *Group) bool {
 	})
 }
 
+// last is the count that a group at 0 last had, as far as any of its roles remembers.
+func (s State) last(group string) (last int32) {
+	for _, role := range s.Roles {
+		if g := role.group(group); g != nil {
+			last = max(last, g.Past.Last)
+		}
+	}
+	return last
+}
+
 // comeBack holds a group that rises from 0 at the count that it last had, if it may not step down from that.
 func (s State) comeBack(r Request, d Decision, confirmed bool) Decision {
 	asked := d.Granted

@@ -98,10 +98,8 @@ func (s State) applyStepRules(r Request, d Decision, current int32, confirmed bo
 		d = s.comeBack(r, d, confirmed)
 	}
 	bounded, free := d.Granted, repairedAt(d.Terms)
-	for _, role := range s.Roles {
-		if g := role.group(r.Group); g != nil && current == 0 {
-			free = max(free, g.Past.Last)
-		}
+	if current == 0 {
+		free = max(free, s.last(r.Group))
 	}
 	for i := range s.Roles {
 		role := &s.Roles[i]

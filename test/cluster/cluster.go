@@ -104,11 +104,11 @@ func (c *Cluster) start(ctx context.Context, steps ...func(context.Context) erro
 func (c *Cluster) Stop() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for _, p := range c.processes {
-		p.Kill()
-	}
 	for _, closer := range c.closers {
 		closer.Close()
+	}
+	for _, p := range c.processes {
+		p.Kill()
 	}
 }
 

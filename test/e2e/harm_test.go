@@ -187,7 +187,7 @@ func TestACopyOfARedirectedAutoscalerKeepsItsOwnTarget(t *testing.T) {
 func TestAPauseThatStepRulesCutShortIsAFinding(t *testing.T) {
 	s := kedaOn(t, 5, "scaleDown: {maxStep: 1, interval: 1h}", 5)
 	s.temporary("%s", s.scaledObject(onScaler("a"), "minReplicaCount: 1"))
-	s.awaitScaledObjectReady("k")
+	s.awaitScaledObjectReady()
 	s.kubectl("annotate scaledobject k autoscaling.keda.sh/paused-replicas=0")
 	s.awaitCounts(4)
 	s.awaitFindings("AsksOnce k", "paused at 0 replicas, but the count is 4", "kubectl plimsoll scale -n "+s.ns+" a --replicas=0")

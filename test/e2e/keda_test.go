@@ -15,9 +15,9 @@ import (
 	autoscaling "github.com/plimsoll-io/plimsoll/pkg/apis/autoscaling/v1alpha1"
 )
 
-func (s space) awaitScaledObjectReady(name string) {
+func (s space) awaitScaledObjectReady() {
 	s.Helper()
-	s.kubectl("wait --for=condition=Ready --timeout=90s scaledobject/" + name)
+	s.kubectl("wait --for=condition=Ready --timeout=90s scaledobject/k")
 }
 
 func kedaOn(t *testing.T, replicas int, role string, load any) space {
@@ -59,7 +59,7 @@ func TestKEDAIsHeldAtBothBounds(t *testing.T) {
 	event := s.awaitEvent("ScaledObject/k", "ScaleRefused", "Requested 0 replicas, granted 2")
 	s.equal("system:serviceaccount:keda:keda-operator", event.Annotations["plimsoll.io/requester"])
 	s.hasCounts(2)
-	s.awaitScaledObjectReady("k")
+	s.awaitScaledObjectReady()
 	s.dial(9)
 	s.awaitEvent("ScaledObject/k", "ScaleRefused", "Requested 6 replicas, granted 4")
 	s.awaitEvent("HorizontalPodAutoscaler/keda-hpa-k", "ScaleRefused", "Requested 6 replicas, granted 4")
@@ -69,7 +69,7 @@ func TestKEDAIsHeldAtBothBounds(t *testing.T) {
 func TestKEDAPauseIsClamped(t *testing.T) {
 	s := kedaOn(t, 3, "floor: 2, hardLimit: 5", 3)
 	s.temporary("%s", s.scaledObject(onScaler("a"), "minReplicaCount: 2, maxReplicaCount: 5"))
-	s.awaitScaledObjectReady("k")
+	s.awaitScaledObjectReady()
 	s.kubectl("annotate scaledobject k autoscaling.keda.sh/paused-replicas=4")
 	s.awaitCounts(4)
 	s.contains(s.kubectl("annotate --overwrite scaledobject k autoscaling.keda.sh/paused-replicas=0"), "RangeOutsideBounds", "paused-replicas")
@@ -93,7 +93,7 @@ func TestKEDAIdleCountIsClamped(t *testing.T) {
 func TestKEDAFallbackIsClamped(t *testing.T) {
 	s := kedaOn(t, 2, "hardLimit: 4", 2)
 	s.temporary("%s", s.scaledObject(onScaler("a"), "minReplicaCount: 1, maxReplicaCount: 9, fallback: {failureThreshold: 1, replicas: 7}"))
-	s.awaitScaledObjectReady("k")
+	s.awaitScaledObjectReady()
 	s.dial("broken")
 	s.awaitEvent("ScaledObject/k", "ScaleRefused", "Requested 7 replicas, granted 4")
 	s.hasCounts(4)

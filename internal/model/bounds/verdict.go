@@ -91,17 +91,26 @@ func (p *Proposal) Judge(ctx context.Context) (strictest Verdict, err error) {
 }
 
 func (p *Proposal) judgeCount(ctx context.Context, c *Change) (Verdict, error) {
-	state := func() constraints.State { return p.stateFor(c) }
-	if c.Group.Entry == nil && p.shift() != 0 {
-		// A count that rises as well is judged next, as a step of its own.
-		if v, err := p.judgeShift(ctx, p.Proposed, c.Group, state); err != nil || v.Action != Pass || c.Replicas <= c.Group.Replicas {
-			c.Replicas = v.Requested
-			return v, err
-		}
+	if c.Group.Entry != nil || p.shift() == 0 {
+		return p.judgeStep(ctx, c)
 	}
+	shift, err := p.judgeShift(ctx, p.Proposed, c.Group, func() constraints.State { return p.stateFor(c) })
+	if err != nil || shift.Action == Deny || c.Replicas <= c.Group.Replicas {
+		c.Replicas = shift.Requested
+		return shift, err
+	}
+	// A count that rises as well is a step of its own.
+	rise, err := p.judgeStep(ctx, c)
+	if rise.Action < shift.Action {
+		return shift, err
+	}
+	return rise, err
+}
+
+func (p *Proposal) judgeStep(ctx context.Context, c *Change) (Verdict, error) {
 	request := constraints.Request{Group: c.Group.Name, Replicas: c.Replicas, Direct: true, Autoscaler: p.Autoscaler, Creation: c.New}
 	return WithPods(ctx, p.Proposed, func() (Verdict, bool) {
-		state := state()
+		state := p.stateFor(c)
 		// All roles are asked first, since one role's stop lifts another's floor.
 		all := state.Answer(request)
 		v := p.enforce(state, request, all, c.Group)
