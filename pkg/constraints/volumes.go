@@ -37,7 +37,7 @@ func (g *Group) losesVolumes(replicas int32) bool {
 
 func (g *Group) volumesAtRisk(replicas int32) string {
 	return fmt.Sprintf("taking %s to %d would delete volumes, since its persistentVolumeClaimRetentionPolicy has whenScaled: Delete; "+
-		"set that to Retain, or confirm the step as %s to delete them", g.Name, replicas, Confirmation{g.Replicas, replicas})
+		"set that to Retain, or to delete them confirm the step as %s in the annotation plimsoll.io/confirm-scale", g.Name, replicas, Confirmation{g.Replicas, replicas})
 }
 
 // HoldStop turns a stop that would delete volumes into a hold on every group of the role, and reports whether it did.
