@@ -259,7 +259,7 @@ func oneWay(a *Autoscaler, view *bounds.View, groups ...*workloads.Group) []Find
 		"Delete the "+a.Kind+", or let the role come down under maxStep, whenSettled or leaveWhen.")}
 }
 
-// asksOnce finds a ScaledObject whose one request for a count step rules may cut short. name is what kubectl plimsoll scale takes.
+// asksOnce finds a ScaledObject that asks for a count and then gives up, which step rules may cut short. name is what kubectl plimsoll scale takes.
 func asksOnce(a *Autoscaler, view *bounds.View, name string, groups ...*workloads.Group) (found []Finding) {
 	var current int64
 	for _, g := range groups {
@@ -271,7 +271,7 @@ func asksOnce(a *Autoscaler, view *bounds.View, name string, groups ...*workload
 	finish := fmt.Sprintf("kubectl plimsoll scale -n %s %s --replicas", a.Namespace, name)
 	if pinned := a.pinned; pinned != nil && (int64(*pinned) < current && down >= 0 || int64(*pinned) > current && up >= 0) {
 		found = append(found, newFinding(plimsoll.FindingAsksOnce, a, view, groups, pausedField,
-			fmt.Sprintf("%s is paused at %d replicas, but the count is %d. KEDA asks for that once, and step rules may grant only a part of the way.", a, *pinned, current),
+			fmt.Sprintf("%s is paused at %d replicas, but the count is %d. KEDA asks for that only as it pauses, and step rules may grant only a part of the way.", a, *pinned, current),
 			fmt.Sprintf("To finish: %s=%d", finish, *pinned)))
 	}
 	if a.restores && max(down, up) >= 0 {
