@@ -70,7 +70,7 @@ const (
 )
 
 func TestProducts(t *testing.T) {
-	c, err := cluster.Start(t.Context(), cluster.Options{Dir: t.TempDir(), NoControllers: true, Values: []string{"products: {rabbitmq-operator: {}}"}})
+	c, err := cluster.Start(t.Context(), cluster.Options{Dir: t.TempDir(), Values: []string{"products: {rabbitmq-operator: {}}"}})
 	s := session{t, c}
 	s.check(err)
 	defer c.Stop()
