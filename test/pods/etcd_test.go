@@ -47,7 +47,8 @@ func TestEtcdKeepsItsQuorumUnderKeepReady(t *testing.T) {
 	s.grants("etcd", 3, 4, cause+"5 needs")
 	s.grants("etcd", 3, 4, cause)
 	pods.is("etcd-4 leaves", "etcd-4 is gone")
-	s.grants("etcd", 3, 4, cause+"5 needs")
+	// Not even a confirmation would help, so the message goes by the pods that are there.
+	s.grants("etcd", 3, 4, cause+"4 needs")
 	stop()
 	s.check(db.write())
 

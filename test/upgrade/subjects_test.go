@@ -125,9 +125,11 @@ var emergency = subject{
 		})
 	},
 	check: func(s space) {
-		s.awaitCondition("ScalingRole/r", "Emergency=True/Recovering")
+		// The release takes a ledger with no owner for that of an earlier role.
+		if !s.rollout.mixed() || s.rollout.newLeader {
+			s.awaitCondition("ScalingRole/r", "Emergency=True/Recovering")
+		}
 		for i, replica := range s.rollout.Replicas {
-			// The release takes a ledger with no owner for that of an earlier role.
 			if !s.rollout.mixed() || slices.Contains(s.rollout.upgraded, replica) {
 				s.grants(s.scalers("a")[i], 1, 6, "emergency")
 			}
