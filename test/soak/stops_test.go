@@ -17,7 +17,11 @@ func (h history) isMove(w *write) bool {
 		return slices.ContainsFunc(recent, change.stopped)
 	}
 	_, resume := h.stopBefore(w.index)
-	granted := slices.ContainsFunc(w.suspects, func(c call) bool { return c.code == http.StatusOK })
+	// A request that outlasts a stop may be answered with the version that a restore wrote as that stop began.
+	outlastsStop := func(c call) bool {
+		return h.changes[w.index].stopped() && slices.ContainsFunc(h.changes[w.index:], func(later change) bool { return !later.stopped() && later.after.Before(c.end) })
+	}
+	granted := slices.ContainsFunc(w.suspects, func(c call) bool { return c.code == http.StatusOK && !outlastsStop(c) })
 	return resume >= 0 && !w.down() && !granted && slices.ContainsFunc(recent, func(c change) bool {
 		return !c.stopped() && fits(c.spec, h.changes[w.index-1].sum(), h.changes[w.index].sum())
 	})
