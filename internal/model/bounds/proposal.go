@@ -19,6 +19,8 @@ type Write struct {
 	Autoscaler bool
 	// Orphans is set for a deletion that leaves the pods, and Collected for one by the garbage collector.
 	Orphans, Collected bool
+	// Final is set if the object can no longer be changed, so that what would be clamped is denied.
+	Final bool
 	// Generated are the roles that templates are about to generate for the object.
 	Generated []*plimsoll.ScalingRole
 }

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/plimsoll-io/plimsoll/internal/model/ledger"
 	"github.com/plimsoll-io/plimsoll/internal/model/workloads"
 	plimsoll "github.com/plimsoll-io/plimsoll/pkg/apis/plimsoll/v1alpha1"
 	"github.com/plimsoll-io/plimsoll/pkg/constraints"
@@ -84,7 +83,10 @@ func (p *Proposal) Judge(ctx context.Context) (strictest Verdict, err error) {
 	} else if v.Action > strictest.Action {
 		strictest = v
 	}
-	if strictest.Action == Deny {
+	if strictest.Action == Clamp && p.Final {
+		strictest.Action = Deny
+		strictest.wayOut = "It could not be clamped, perhaps because another webhook has set it."
+	} else if strictest.Action == Deny {
 		strictest.wayOut = p.wayOut(strictest)
 	}
 	return strictest, nil
@@ -141,8 +143,7 @@ func (p *Proposal) stateFor(c *Change) constraints.State {
 			}
 			g.Replicas = other.Replicas
 		}
-		// An operator's stop leaves the declared count as it is, to come back to. So it stays bounded.
-		role.Stopped = role.Stopped && (c.Group.Entry == nil || evaluated.Stop == ledger.StopBySpec)
+		role.Stopped = evaluated.stops(c.Group)
 	}
 	return state
 }
@@ -156,10 +157,10 @@ func (p *Proposal) enforce(state constraints.State, request constraints.Request,
 		}
 		return Verdict{Action: Pass, Decision: all, Group: g}
 	}
-	if d := p.enforcing(state, plimsoll.DirectWritesDeny).Answer(request); d.Refused() {
+	if d := enforcing(state, p.Role, plimsoll.DirectWritesDeny).Answer(request); d.Refused() {
 		return Verdict{Action: Deny, Decision: d, Group: g}
 	}
-	switch d := p.enforcing(state, plimsoll.DirectWritesDeny, plimsoll.DirectWritesClamp).Answer(request); {
+	switch d := enforcing(state, p.Role, plimsoll.DirectWritesDeny, plimsoll.DirectWritesClamp).Answer(request); {
 	case !d.Refused():
 		return Verdict{Action: Warn, Decision: all, Group: g}
 	case p.Autoscaler && (Denies(d) || d.Cause.Reason == constraints.ReasonAutoscalingForbidden):
@@ -170,9 +171,9 @@ func (p *Proposal) enforce(state constraints.State, request constraints.Request,
 }
 
 // enforcing narrows a state to the roles that are not under Audit and have one of some modes.
-func (p *Proposal) enforcing(state constraints.State, modes ...plimsoll.DirectWrites) constraints.State {
+func enforcing(state constraints.State, named func(string) *Role, modes ...plimsoll.DirectWrites) constraints.State {
 	state.Roles = slices.DeleteFunc(slices.Clone(state.Roles), func(role constraints.Role) bool {
-		return role.Audit || !slices.Contains(modes, p.Role(role.Name).Object.Spec.DirectWrites)
+		return role.Audit || !slices.Contains(modes, named(role.Name).Object.Spec.DirectWrites)
 	})
 	if len(state.Roles) == 0 {
 		state.MaxReplicas = 0

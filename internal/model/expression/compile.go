@@ -31,6 +31,7 @@ type program struct {
 	// places says where each node begins, and keys lists the fields that the expression spells out.
 	places *ast.SourceInfo
 	keys   []string
+	reads  [][]string
 }
 
 // maxCachedText bounds the cache by the length of its expressions. A program takes about a
@@ -82,7 +83,7 @@ func compile(key programKey) *program {
 		return &program{err: fmt.Errorf("gives a value of type %s, not %s", got, key.result)}
 	}
 	native := tree.NativeRep()
-	p := &program{size: countNodes(native.Expr()), places: native.SourceInfo(), keys: spelledKeys(native.Expr())}
+	p := &program{size: countNodes(native.Expr()), places: native.SourceInfo(), keys: spelledKeys(native.Expr()), reads: readsOf(ast.NavigateAST(native))}
 	p.Program, p.err = runtimeEnvironment().Program(tree, cel.CustomDecoratorV2(addCharges(native)))
 	return p
 }

@@ -16,15 +16,15 @@ import (
 
 var confirmationForm = regexp.MustCompile(`^(?:(.+):)?\s*(\d+)-to-(\d+)$`)
 
-// maxConfirmations is the length of the annotation, which is kept for every workload that has it.
-const maxConfirmations = 4096
+// MaxConfirmations is the length of the annotation, which is kept for every workload that has it.
+const MaxConfirmations = 4096
 
 // ParseConfirmations reads the value of the annotation plimsoll.io/confirm-scale, by key. That of
 // an object with one count has the empty key.
 func ParseConfirmations(value string) (map[string]constraints.Confirmation, error) {
 	const form = "write FROM-to-TO, such as 5-to-3; on an object with several counts, a list by key, such as hot:5-to-3,warm:2-to-0"
-	if len(value) > maxConfirmations {
-		return nil, fmt.Errorf("it has more than %d characters", maxConfirmations)
+	if len(value) > MaxConfirmations {
+		return nil, fmt.Errorf("it has more than %d characters", MaxConfirmations)
 	}
 	confirmations := map[string]constraints.Confirmation{}
 	for item := range strings.SplitSeq(value, ",") {

@@ -93,7 +93,7 @@ func CheckGroup(group string) error {
 type Uses struct {
 	// NoScale and NoCounts, if set, say why a role cannot take its objects for groups, or their fields.
 	NoScale, NoCounts error
-	// Schemas has the schema of each version of a custom resource, and Generation that of its definition.
+	// Schemas has the schema of each served version of a custom resource, and Generation that of its definition.
 	Schemas    map[string]*Schema
 	Generation int64
 }

@@ -182,7 +182,7 @@ func (w *Workload) takeMeta(obj metav1.Object) {
 		w.OwnerReferences = []metav1.OwnerReference{*owner}
 	}
 	if value, ok := obj.GetAnnotations()[plimsoll.ConfirmScaleAnnotation]; ok {
-		w.Annotations = map[string]string{plimsoll.ConfirmScaleAnnotation: strings.Clone(value[:min(len(value), maxConfirmations+1)])}
+		w.Annotations = map[string]string{plimsoll.ConfirmScaleAnnotation: strings.Clone(value[:min(len(value), MaxConfirmations+1)])}
 	}
 	w.Orphans = slices.Contains(obj.GetFinalizers(), metav1.FinalizerOrphanDependents)
 	w.digest = Digest(obj)
