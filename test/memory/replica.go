@@ -2,11 +2,14 @@ package memory
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"sync"
 	"time"
 
 	autoscalingv1 "k8s.io/api/autoscaling/v1"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -57,7 +60,7 @@ func (c *Cluster) Start() *Replica {
 	r := &Replica{Inventory: &inventory.Inventory{}, Contests: &ledger.Contests{}}
 	r.API, r.Changes = API{c, r.Inventory}, cluster.NewChanges(r.Inventory, func(_, _ *workloads.Workload, _ []*plimsoll.ScalingRole) {})
 	r.Cache = &Cache{replica: r, owners: toolscache.NewStore(toolscache.MetaNamespaceKeyFunc)}
-	r.Inventory.SetNamespace(Namespace, &corev1.Namespace{})
+	r.Inventory.SetNamespace(Namespace, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: Namespace, Labels: NamespaceLabels()}})
 	r.Lookups = lookup.New(lookup.Settings{RecoveryPeriod: time.Minute, Scalers: true, Clock: c.Clock}, r.Cache, r.API)
 	r.Writer = scale.NewWriter(r.Lookups, r.API, r.Contests, c)
 	r.Scalers = scale.NewScalers(r.Writer, sets.New(Autoscaler), func(string, string) []corev1.ObjectReference { return nil })
@@ -80,9 +83,26 @@ func (r *Replica) Scale(ctx context.Context, who, name string, replicas int32) (
 	return answer.Spec.Replicas, nil
 }
 
-// Admit puts a direct write to the guard's judgement, and stores nothing but its reservation.
+// Admit puts a direct write to the guard's judgement, and stores nothing but its reservation. A count that is
+// clamped is judged again, as it is in validating admission.
 func (r *Replica) Admit(ctx context.Context, w bounds.Write) (verdict bounds.Verdict, err error) {
-	d := scale.Direct{Write: w}
+	if slices.ContainsFunc(slices.Collect(maps.Values(r.cluster.Now().Roles)), func(role *plimsoll.ScalingRole) bool { return role.Spec.DirectWrites == plimsoll.DirectWritesClamp }) {
+		if verdict, err = r.Judge(ctx, scale.Direct{Write: w, Stage: scale.Clamping}); err != nil || verdict.Action == bounds.Deny {
+			return verdict, err
+		} else if verdict.Action == bounds.Clamp {
+			w.After = w.After.Written(verdict.Granted, "")
+		}
+	}
+	final, err := r.Judge(ctx, scale.Direct{Write: w, Stage: scale.Final})
+	if verdict.Action == bounds.Clamp && final.Action != bounds.Deny {
+		return verdict, err
+	}
+	return final, err
+}
+
+// Judge is one call to the guard.
+func (r *Replica) Judge(ctx context.Context, d scale.Direct) (verdict bounds.Verdict, err error) {
+	w := d.Write
 	if d.Roles, d.Generated, err = r.Lookups.In(Namespace, lookup.Cached).RolesOf(ctx, w); err == nil && w.Concerns(d.Roles) {
 		verdict, _, err = r.Admitter.Admit(ctx, d)
 	}

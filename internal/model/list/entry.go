@@ -1,0 +1,137 @@
+// Package list makes the list that Plimsoll keeps in kube-apiserver: the enforced groups, each with the
+// writes that no rule could refuse. It is CEL in the match conditions of a webhook that fails closed. So any
+// other write to such a group needs an answer from Plimsoll, and every other write needs none.
+//
+// A second list, in a mutating webhook, names the objects whose writes may be clamped.
+package list
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/utils/ptr"
+
+	"github.com/plimsoll-io/plimsoll/internal/model/bounds"
+	"github.com/plimsoll-io/plimsoll/internal/model/workloads"
+	plimsoll "github.com/plimsoll-io/plimsoll/pkg/apis/plimsoll/v1alpha1"
+	"github.com/plimsoll-io/plimsoll/pkg/constraints"
+)
+
+// Page is what the entries of one webhook have in common.
+type Page struct {
+	Resource schema.GroupVersionResource
+	// Clamp is set on the list of objects whose writes may be clamped. Its entries are only names.
+	Clamp bool
+	// Path, Key and Default say where the counts are, as in a role's counts.
+	Path, Key string
+	Default   int32
+	// Scale is set if the resource's /scale writes such a count.
+	Scale bool
+}
+
+// ID names an object on a page.
+type ID struct {
+	Page
+	Namespace, Name string
+}
+
+// Entry is what one role puts on the list for one object.
+type Entry struct {
+	ID
+	constraints.Leeway
+	// Leaves holds CEL that is true of an edit which may take a group out of its role.
+	Leaves []string
+	// Spent holds the confirmations on the object that have been used, without their keys.
+	Spent []string
+	// Created is in Unix seconds. If there is too little room, the oldest objects keep theirs.
+	Created int64
+}
+
+// Entries gives those of a role in a view.
+func Entries(role *bounds.Role, view *bounds.View) (entries []Entry) {
+	if !role.Enforces() {
+		return nil
+	}
+	spec, leaves := &role.Object.Spec, map[*workloads.Kind][]string{}
+	add := func(e Entry) {
+		if e.Leeway != constraints.FullLeeway() {
+			entries = append(entries, e)
+		}
+	}
+	for _, g := range role.Members {
+		kind := g.Holder.Kind
+		if _, known := leaves[kind]; !known {
+			leaves[kind] = leaving(spec, kind)
+		}
+		e := entryOf(g.Holder, spec.Workloads.Counts)
+		e.Leeway, e.Leaves = view.Leeway(g), leaves[kind]
+		if role.Ledger.IsSpent(g) {
+			e.Spent = []string{g.Confirmation().String()}
+		}
+		// Under a wildcard one entry stands for all the object's groups, and for those that an edit may add.
+		if g.Entry != nil && len(g.Entry.Counts.Above) > 0 {
+			e.Leeway = constraints.Leeway{DownTo: constraints.Unlimited, NoRemoval: e.NoRemoval}
+		}
+		add(e)
+		if g.Entry != nil && g.Runner != nil {
+			runner := entryOf(g.Runner, nil)
+			runner.Leeway = view.LeewayOfRunner(g)
+			add(runner)
+		}
+	}
+	return entries
+}
+
+func entryOf(w *workloads.Workload, counts *plimsoll.Counts) Entry {
+	page := Page{Resource: w.Kind.GVR(), Path: "." + strings.Join(w.Kind.ReplicasPath, "."), Scale: true}
+	if counts != nil {
+		page.Path, page.Key, page.Default = counts.Path, cmp.Or(counts.Key, "name"), ptr.Deref(counts.Default, 1)
+		page.Scale = slices.EqualFunc(workloads.Path(counts.Path), w.Kind.ReplicasPath, func(a, b string) bool { return a == b || a == "*" })
+	}
+	return Entry{ID: ID{page, w.Namespace, w.Name}, Created: w.CreationTimestamp.Unix()}
+}
+
+// Clamps gives the entries of a role under directWrites Clamp on the second list. kinds are those that it selects
+// and that run its counts. Each has an entry with no name, since creations can be clamped before there is any group.
+func Clamps(namespace string, kinds []*workloads.Kind, groups []*workloads.Group) (entries []Entry) {
+	add := func(kind *workloads.Kind, name string, created int64) {
+		entries = append(entries, Entry{ID: ID{Page{Resource: kind.GVR(), Clamp: true, Scale: true}, namespace, name}, Created: created})
+	}
+	for _, kind := range kinds {
+		add(kind, "", 0)
+	}
+	for _, g := range groups {
+		add(g.Holder.Kind, g.Holder.Name, g.Holder.CreationTimestamp.Unix())
+		if g.Entry != nil && g.Runner != nil {
+			add(g.Runner.Kind, g.Runner.Name, g.Runner.CreationTimestamp.Unix())
+		}
+	}
+	return entries
+}
+
+// merge makes one entry of all those for an object. The result is in a fixed order, oldest first.
+func merge(entries []Entry) (merged []Entry) {
+	place := make(map[ID]int, len(entries))
+	for _, e := range entries {
+		i, known := place[e.ID]
+		if !known {
+			place[e.ID], merged = len(merged), append(merged, e)
+			continue
+		}
+		m := &merged[i]
+		m.Leeway, m.Leaves, m.Spent = m.And(e.Leeway), union(m.Leaves, e.Leaves), union(m.Spent, e.Spent)
+	}
+	slices.SortFunc(merged, func(a, b Entry) int {
+		if order := cmp.Or(cmp.Compare(a.Created, b.Created), cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name)); order != 0 {
+			return order
+		}
+		return cmp.Compare(a.Page.String(), b.Page.String())
+	})
+	return merged
+}
+
+func union(a, b []string) []string {
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
+}
