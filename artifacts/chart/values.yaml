@@ -59,13 +59,15 @@ autoscalerUsers:
 guard:
   enabled: true
   timeoutSeconds: 3
-  # Namespaces in which workloads cannot be created, resized, relabelled or deleted while Plimsoll is down.
+  # While Plimsoll is down, Hold fails each write that an enforced role might refuse. Pass lets it through.
+  whenDown: Hold
+  # Namespaces in which no workload can be created while Plimsoll is down. Their roles are held under Pass too.
   failClosedNamespaces: []
   # Namespaces that the guard never sees, besides Plimsoll's own and kube-system.
   excludedNamespaces: []
   # For the two webhook configurations. AKS needs admissions.enforcer/disabled: "true".
   annotations: {}
-  # The PEM of a CA. With it, the guard answers only callers with a client certificate from
+  # The PEM of a CA. With it, the guard also asks its callers for a client certificate from
   # that CA. kube-apiserver must be set up to send one first: see docs/security.md.
   clientCA: ""
   # The common names that such a certificate may have. Empty means any.
@@ -79,6 +81,8 @@ certificates:
   secretName: plimsoll-tls
   issuerRef: {}
   caBundle: ""
+  # For the upgrade that changes the source to secret, which also needs Helm's --force-conflicts.
+  replaceCA: false
 
 service:
   port: 443

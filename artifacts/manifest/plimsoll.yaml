@@ -2374,15 +2374,16 @@ rules:
       - validatingadmissionpolicies
       - validatingadmissionpolicybindings
     verbs: [list, watch]
+  # The policy plimsoll-webhooks limits what Plimsoll may write there.
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
+    resourceNames: [plimsoll]
+    verbs: [get, update]
   # Injecting the CA.
   - apiGroups: [apiregistration.k8s.io]
     resources: [apiservices]
     resourceNames: [v1alpha1.autoscaling.plimsoll.io]
     verbs: [list, watch, update]
-  - apiGroups: [admissionregistration.k8s.io]
-    resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
-    resourceNames: [plimsoll]
-    verbs: [update]
 
 ---
 # Source: plimsoll/templates/rbac.yaml
@@ -2599,11 +2600,46 @@ metadata:
   labels:
     app.kubernetes.io/name: plimsoll
   annotations:
-    plimsoll.io/count-paths: '{"deployments.apps":".spec.replicas","statefulsets.apps":".spec.replicas"}'
+    plimsoll.io/ca-secret: plimsoll-tls
+webhooks:
+  # It stays while Scalers are off, to put targets back. Plimsoll's own empty patches must reach it.
+  - name: redirect.plimsoll.io
+    failurePolicy: Ignore
+    reinvocationPolicy: IfNeeded
+    rules:
+      - {apiGroups: [autoscaling], apiVersions: [v2], resources: [horizontalpodautoscalers], operations: [CREATE, UPDATE], scope: Namespaced}
+      - {apiGroups: [keda.sh], apiVersions: [v1alpha1], resources: [scaledobjects], operations: [CREATE, UPDATE], scope: Namespaced}
+    matchConditions:
+      - name: not-the-hpa-of-a-scaledobject
+        expression: "!object.metadata.?ownerReferences.orValue([]).exists(o, o.kind == 'ScaledObject' && o.?controller.orValue(false))"
+    admissionReviewVersions: [v1]
+    sideEffects: NoneOnDryRun
+    timeoutSeconds: 3
+    clientConfig:
+      service:
+        namespace: plimsoll-system
+        name: plimsoll
+        port: 443
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values: ["plimsoll-system","kube-system"]
+
+---
+# Source: plimsoll/templates/guard.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata:
+  name: plimsoll
+  labels:
+    app.kubernetes.io/name: plimsoll
+  annotations:
+    plimsoll.io/ca-secret: plimsoll-tls
+    plimsoll.io/when-down: Hold
 webhooks:
   - name: statefulsets.apps.open.plimsoll.io
     failurePolicy: Ignore
-    reinvocationPolicy: IfNeeded
     rules:
       - apiGroups: ["apps"]
         apiVersions: [v1]
@@ -2613,14 +2649,15 @@ webhooks:
     matchConditions:
       - name: not-plimsoll
         expression: request.userInfo.username != 'system:serviceaccount:plimsoll-system:plimsoll'
-      # Deleting a namespace must not wait for Plimsoll, even where the guard fails closed.
+      # Deleting a namespace must not wait for Plimsoll.
       - name: not-a-namespace-being-emptied
         expression: >-
           request.operation != 'DELETE' ||
           !(request.userInfo.username in ['system:serviceaccount:kube-system:namespace-controller', 'system:kube-controller-manager'])
       - name: not-being-deleted-already
         expression: oldObject == null || !has(oldObject.metadata.deletionTimestamp)
-      # A count of 0 may be left out, as it is in a Scale. The two annotations change with every rollout.
+      # A count of 0 may be left out, as it is in a Scale, where it may also stand for one that is absent.
+      # The two annotations change with every rollout.
       - name: count-or-membership-changes
         expression: >-
           object == null || oldObject == null || (request.kind.kind == 'Scale'
@@ -2641,7 +2678,6 @@ webhooks:
         namespace: plimsoll-system
         name: plimsoll
         port: 443
-        path: /guard
     namespaceSelector:
       matchExpressions:
         - key: kubernetes.io/metadata.name
@@ -2649,7 +2685,6 @@ webhooks:
           values: ["plimsoll-system","kube-system"]
   - name: deployments.apps.open.plimsoll.io
     failurePolicy: Ignore
-    reinvocationPolicy: IfNeeded
     rules:
       - apiGroups: ["apps"]
         apiVersions: [v1]
@@ -2659,14 +2694,15 @@ webhooks:
     matchConditions:
       - name: not-plimsoll
         expression: request.userInfo.username != 'system:serviceaccount:plimsoll-system:plimsoll'
-      # Deleting a namespace must not wait for Plimsoll, even where the guard fails closed.
+      # Deleting a namespace must not wait for Plimsoll.
       - name: not-a-namespace-being-emptied
         expression: >-
           request.operation != 'DELETE' ||
           !(request.userInfo.username in ['system:serviceaccount:kube-system:namespace-controller', 'system:kube-controller-manager'])
       - name: not-being-deleted-already
         expression: oldObject == null || !has(oldObject.metadata.deletionTimestamp)
-      # A count of 0 may be left out, as it is in a Scale. The two annotations change with every rollout.
+      # A count of 0 may be left out, as it is in a Scale, where it may also stand for one that is absent.
+      # The two annotations change with every rollout.
       - name: count-or-membership-changes
         expression: >-
           object == null || oldObject == null || (request.kind.kind == 'Scale'
@@ -2686,52 +2722,17 @@ webhooks:
         namespace: plimsoll-system
         name: plimsoll
         port: 443
-        path: /guard
     namespaceSelector:
       matchExpressions:
         - key: kubernetes.io/metadata.name
           operator: NotIn
           values: ["plimsoll-system","kube-system"]
-  # It stays while Scalers are off, to put targets back. Plimsoll's own empty patches must reach it.
-  - name: redirect.plimsoll.io
-    failurePolicy: Ignore
-    reinvocationPolicy: IfNeeded
-    rules:
-      - {apiGroups: [autoscaling], apiVersions: [v2], resources: [horizontalpodautoscalers], operations: [CREATE, UPDATE]}
-      - {apiGroups: [keda.sh], apiVersions: [v1alpha1], resources: [scaledobjects], operations: [CREATE, UPDATE]}
-    matchConditions:
-      - name: not-the-hpa-of-a-scaledobject
-        expression: "!object.metadata.?ownerReferences.orValue([]).exists(o, o.kind == 'ScaledObject' && o.?controller.orValue(false))"
-    admissionReviewVersions: [v1]
-    sideEffects: NoneOnDryRun
-    timeoutSeconds: 3
-    clientConfig:
-      service:
-        namespace: plimsoll-system
-        name: plimsoll
-        port: 443
-        path: /guard/redirect
-    namespaceSelector:
-      matchExpressions:
-        - key: kubernetes.io/metadata.name
-          operator: NotIn
-          values: ["plimsoll-system","kube-system"]
-
----
-# Source: plimsoll/templates/guard.yaml
-apiVersion: admissionregistration.k8s.io/v1
-kind: ValidatingWebhookConfiguration
-metadata:
-  name: plimsoll
-  labels:
-    app.kubernetes.io/name: plimsoll
-webhooks:
   - name: roles-and-autoscalers.plimsoll.io
     failurePolicy: Ignore
     rules:
-      - {apiGroups: [plimsoll.io], apiVersions: [v1alpha1], resources: [scalingroles, scalingroletemplates], operations: [CREATE, UPDATE]}
-      - {apiGroups: [autoscaling], apiVersions: [v2], resources: [horizontalpodautoscalers], operations: [CREATE, UPDATE]}
-      - {apiGroups: [keda.sh], apiVersions: [v1alpha1], resources: [scaledobjects], operations: [CREATE, UPDATE]}
+      - {apiGroups: [plimsoll.io], apiVersions: [v1alpha1], resources: [scalingroles, scalingroletemplates], operations: [CREATE, UPDATE], scope: "*"}
+      - {apiGroups: [autoscaling], apiVersions: [v2], resources: [horizontalpodautoscalers], operations: [CREATE, UPDATE], scope: Namespaced}
+      - {apiGroups: [keda.sh], apiVersions: [v1alpha1], resources: [scaledobjects], operations: [CREATE, UPDATE], scope: Namespaced}
     matchConditions:
       - name: not-plimsoll
         expression: request.userInfo.username != 'system:serviceaccount:plimsoll-system:plimsoll'
@@ -2748,12 +2749,29 @@ webhooks:
         namespace: plimsoll-system
         name: plimsoll
         port: 443
-        path: /guard
     namespaceSelector:
       matchExpressions:
         - key: kubernetes.io/metadata.name
           operator: NotIn
           values: ["plimsoll-system","kube-system"]
+  # By this dry run the leader finds out whether kube-apiserver can call the guard.
+  - name: probe.plimsoll.io
+    failurePolicy: Fail
+    rules:
+      - {apiGroups: [internal.plimsoll.io], apiVersions: [v1alpha1], resources: [ledgers], operations: [CREATE], scope: Namespaced}
+    namespaceSelector:
+      matchLabels: {kubernetes.io/metadata.name: "plimsoll-system"}
+    matchConditions:
+      - name: the-probe
+        expression: request.dryRun && object.metadata.name == 'probe.plimsoll.io'
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    timeoutSeconds: 1
+    clientConfig:
+      service:
+        namespace: plimsoll-system
+        name: plimsoll
+        port: 443
 
 ---
 # Source: plimsoll/templates/flowcontrol.yaml
@@ -3062,6 +3080,72 @@ spec:
       message: with the right to break the glass you may change only the annotation plimsoll.io/audit-until
 
 ---
+# Source: plimsoll/templates/policy-webhooks.yaml
+# Plimsoll writes its own webhook configurations. This keeps it from using that to see or to alter other writes.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: plimsoll-webhooks
+  labels:
+    app.kubernetes.io/name: plimsoll
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [admissionregistration.k8s.io]
+        apiVersions: [v1]
+        resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
+        operations: [UPDATE]
+  matchConditions:
+    - name: plimsoll
+      expression: request.userInfo.username == 'system:serviceaccount:plimsoll-system:plimsoll'
+  variables:
+    - name: before
+      expression: oldObject.?webhooks.orValue([]).filter(w, !w.name.endsWith('.list.plimsoll.io'))
+    - name: after
+      expression: object.?webhooks.orValue([]).filter(w, !w.name.endsWith('.list.plimsoll.io'))
+    - name: lists
+      expression: object.?webhooks.orValue([]).filter(w, w.name.endsWith('.list.plimsoll.io'))
+  validations:
+    - reason: Forbidden
+      message: of the chart's webhooks, Plimsoll may change only the paths, and a CA that it has issued
+      expression: >-
+        size(variables.before) == size(variables.after) && variables.after.all(i, w, [variables.before[i]].all(was,
+        w.?name == was.?name &&
+        w.?rules == was.?rules &&
+        w.?namespaceSelector == was.?namespaceSelector &&
+        w.?objectSelector == was.?objectSelector &&
+        w.?matchConditions == was.?matchConditions &&
+        w.?matchPolicy == was.?matchPolicy &&
+        w.?failurePolicy == was.?failurePolicy &&
+        w.?sideEffects == was.?sideEffects &&
+        w.?timeoutSeconds == was.?timeoutSeconds &&
+        w.clientConfig.?url == was.clientConfig.?url &&
+        ['namespace', 'name', 'port'].all(field, dyn(w.clientConfig).?service[?field] == dyn(was.clientConfig).?service[?field])))
+    - reason: Forbidden
+      message: Plimsoll's own webhooks must lead to its Service
+      expression: >-
+        variables.lists.all(w, has(w.clientConfig.service) && w.clientConfig.service.name == 'plimsoll' &&
+        dyn(w.clientConfig.service)['namespace'] == 'plimsoll-system')
+    - reason: Forbidden
+      message: Plimsoll's own webhooks may match only the kinds of workload that the chart lists
+      expression: >-
+        variables.lists.all(w, w.?rules.orValue([]).all(rule, rule.scope == 'Namespaced' &&
+        rule.apiGroups.all(group, rule.resources.all(resource, group + '/' + resource in ["apps/statefulsets","apps/statefulsets/scale","apps/deployments","apps/deployments/scale"]))))
+    - reason: Forbidden
+      message: Plimsoll's own webhooks must leave out the namespaces that the chart excludes
+      expression: >-
+        variables.lists.all(w, w.?namespaceSelector.?matchExpressions.orValue([]).exists(e,
+        e.key == 'kubernetes.io/metadata.name' && e.operator == 'NotIn' && ["plimsoll-system","kube-system"].all(name, name in e.values)))
+    - reason: Forbidden
+      message: of the metadata, Plimsoll may change only the annotation plimsoll.io/secrets
+      expression: >-
+        object.metadata.?labels == oldObject.metadata.?labels && object.metadata.?finalizers == oldObject.metadata.?finalizers &&
+        object.metadata.?ownerReferences == oldObject.metadata.?ownerReferences &&
+        [[object, oldObject], [oldObject, object]].all(pair, pair[0].metadata.?annotations.orValue({}).all(key,
+        key == 'plimsoll.io/secrets' || pair[0].metadata.annotations[?key] == pair[1].metadata.?annotations[?key]))
+
+---
 # Source: plimsoll/templates/policies.yaml
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
@@ -3107,4 +3191,16 @@ metadata:
     app.kubernetes.io/name: plimsoll
 spec:
   policyName: plimsoll-break-glass
+  validationActions: [Deny]
+
+---
+# Source: plimsoll/templates/policy-webhooks.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: plimsoll-webhooks
+  labels:
+    app.kubernetes.io/name: plimsoll
+spec:
+  policyName: plimsoll-webhooks
   validationActions: [Deny]

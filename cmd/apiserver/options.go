@@ -12,7 +12,9 @@ import (
 
 	"github.com/plimsoll-io/plimsoll/internal/cluster"
 	"github.com/plimsoll-io/plimsoll/internal/cluster/lookup"
+	"github.com/plimsoll-io/plimsoll/internal/model/webhooks"
 	"github.com/plimsoll-io/plimsoll/internal/server"
+	"github.com/plimsoll-io/plimsoll/internal/server/certs"
 )
 
 type options struct {
@@ -26,6 +28,15 @@ type options struct {
 	certSecret, webhooks string
 	issueCerts           bool
 	leaseDuration        time.Duration
+	ca                   certs.CA
+}
+
+// issuedCA gives the CA that the guard's webhooks are to get from Plimsoll, if any.
+func (o *options) issuedCA() webhooks.CA {
+	if !o.issueCerts || o.webhooks == "" {
+		return webhooks.CA{}
+	}
+	return webhooks.CA{PEM: string(o.ca.PEM()), Secret: o.certSecret}
 }
 
 func newOptions() *options {
@@ -51,7 +62,7 @@ func (o *options) addFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.settings.OwnNamespace, "namespace", "plimsoll-system", "Plimsoll's own namespace, which holds its Lease, Secret and Service.")
 	flags.StringVar(&o.certSecret, "cert-secret", "", "The Secret with the serving certificate. It takes the place of --tls-cert-file.")
 	flags.BoolVar(&o.issueCerts, "issue-certs", false, "Make and rotate the certificate in --cert-secret, for the Service plimsoll, and inject its CA.")
-	flags.StringVar(&o.webhooks, "webhook-configuration", "", "The name of the guard's webhook configurations, which get an issued CA.")
+	flags.StringVar(&o.webhooks, "webhook-configuration", "", "Set it to plimsoll, the name of the guard's webhook configurations, to have them get an issued CA.")
 	flags.DurationVar(&o.leaseDuration, "leader-elect-lease-duration", 30*time.Second, "How long a leader that has died keeps its Lease.")
 
 	o.server.AddFlags(flags)
@@ -71,6 +82,7 @@ func (o *options) validate() error {
 	require(o.settings.RecoveryPeriod > 0, "--recovery-period is %s; it must be positive", o.settings.RecoveryPeriod)
 	require(o.leaseDuration >= time.Second, "--leader-elect-lease-duration is %s; it must be at least 1s", o.leaseDuration)
 	require((o.certSecret == "") != (o.server.Serving.ServerCert.CertKey.CertFile == ""), "set exactly one of --cert-secret and --tls-cert-file")
+	require(o.webhooks == "" || o.webhooks == webhooks.Name, "--webhook-configuration is %q; the guard's webhook configurations must be named %s", o.webhooks, webhooks.Name)
 	require(!o.issueCerts || o.certSecret != "", "--issue-certs needs --cert-secret")
 	return errors.Join(errs...)
 }

@@ -99,7 +99,7 @@ func loadCertificate(ctx context.Context, o *options, config *rest.Config, start
 	}
 	secret, cert := types.NamespacedName{Namespace: o.settings.OwnNamespace, Name: o.certSecret}, &o.server.Serving.ServerCert
 	if o.issueCerts {
-		issuer, err := certs.Issuer{Secret: secret, Webhooks: o.webhooks, NoAPIService: !o.settings.Scalers, Dir: cert.CertDirectory}.Manager(config)
+		issuer, err := certs.Issuer{Secret: secret, NoAPIService: !o.settings.Scalers, Dir: cert.CertDirectory}.Manager(config)
 		if err != nil {
 			return fmt.Errorf("setting up certificates: %w", err)
 		}
@@ -109,7 +109,7 @@ func loadCertificate(ctx context.Context, o *options, config *rest.Config, start
 	if err != nil {
 		return err
 	}
-	cert.CertKey.CertFile, err = certs.Mirror(ctx, kube, secret, cert.CertDirectory)
+	cert.CertKey.CertFile, err = certs.Mirror(ctx, kube, secret, cert.CertDirectory, &o.ca)
 	cert.CertKey.KeyFile = cert.CertKey.CertFile
 	return err
 }
@@ -160,10 +160,12 @@ func assemble(ctx context.Context, o *options, mgr manager.Manager, lag *cluster
 	writer := scale.NewWriter(lookups, api, contests, reporter)
 	parts = server.Parts{
 		API: api, Ready: caches.Ready, Lookups: lookups, Scales: scale.NewScalers(writer, users, autoscalers.Of),
-		Guard: &guard.Guard{Lookups: lookups, Admitter: scale.NewAdmitter(writer), Events: reporter, Autoscalers: autoscalers, AutoscalerUsers: users},
+		Guard: &guard.Guard{
+			Lookups: lookups, Admitter: scale.NewAdmitter(writer), Events: reporter, Autoscalers: autoscalers, Webhooks: caches.Webhooks, AutoscalerUsers: users,
+		},
 	}
 	return parts, recorder, controller.Add(mgr, controller.Parts{
 		Objects: objects, Changes: changes, Caches: caches, API: api, Lookups: lookups, Autoscalers: autoscalers,
-		Writer: writer, Contests: contests, Events: reporter,
+		Writer: writer, Contests: contests, Events: reporter, AutoscalerUsers: sets.List(users), CA: o.issuedCA,
 	})
 }

@@ -32,7 +32,7 @@ func uninstallCommand() *cobra.Command {
 	var kubeconfig string
 	command := &cobra.Command{
 		Use:   "uninstall",
-		Short: "Remove the guard and point autoscalers back at their workloads, as helm uninstall does first",
+		Short: "End redirects and point autoscalers back at their workloads, as helm uninstall does first",
 		Args:  cobra.NoArgs,
 		Run: func(command *cobra.Command, _ []string) {
 			defer func() {

@@ -11,7 +11,6 @@ import (
 	"slices"
 	"sync/atomic"
 
-	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -30,6 +29,8 @@ import (
 
 // Caches keeps an inventory filled from watches. It is a lookup.Cache.
 type Caches struct {
+	Webhooks *Webhooks
+
 	changes   *Changes
 	informers cache.Informers
 	kinds     *kinds.Watches
@@ -38,12 +39,12 @@ type Caches struct {
 
 	synced   []toolscache.InformerSynced
 	wasReady atomic.Bool
-	webhooks atomic.Pointer[admissionregistrationv1.MutatingWebhookConfiguration]
 }
 
 // Watch starts the caches, which run until ctx ends. lag must have made the informers.
 func Watch(ctx context.Context, informers cache.Informers, lag *Lag, api *API, changes *Changes, topology Topology) (*Caches, error) {
 	c := &Caches{changes: changes, informers: informers, lag: lag, topology: topology}
+	c.Webhooks = &Webhooks{caches: c, api: api}
 	c.kinds = kinds.New(ctx, kinds.Server{Kube: api.Kube, Dynamic: api.Dynamic}, c.everythingChanged)
 	c.workloadWatch(workloads.StatefulSet.GroupKind())
 	c.workloadWatch(workloads.Deployment.GroupKind())
@@ -61,7 +62,7 @@ func Watch(ctx context.Context, informers cache.Informers, lag *Lag, api *API, c
 		inform(ctx, c, &ledger.Ledger{}, changes.Ledger),
 		inform(ctx, c, &records.ScalerRecord{}, changes.Record),
 		inform(ctx, c, &corev1.Namespace{}, changes.Namespace),
-		inform(ctx, c, &admissionregistrationv1.MutatingWebhookConfiguration{}, c.webhooksChanged),
+		c.Webhooks.watch(ctx),
 	)
 }
 
@@ -157,19 +158,6 @@ func (c *Caches) objectWatch(kind schema.GroupVersionKind, purpose kinds.Purpose
 // Owners implements lookup.Cache.
 func (c *Caches) Owners(ctx context.Context, kind schema.GroupVersionKind) kinds.State {
 	return c.objectWatch(kind, kinds.AsOwner, c.changes.Owner).Await(ctx)
-}
-
-// Webhooks returns the guard's webhook configuration, or nil.
-func (c *Caches) Webhooks() *admissionregistrationv1.MutatingWebhookConfiguration {
-	return c.webhooks.Load()
-}
-
-func (c *Caches) webhooksChanged(before, after *admissionregistrationv1.MutatingWebhookConfiguration) {
-	// The chart gives it this name.
-	if cmp.Or(after, before).Name == "plimsoll" {
-		c.webhooks.Store(after)
-		c.everythingChanged()
-	}
 }
 
 // everythingChanged has every role and template looked at again.

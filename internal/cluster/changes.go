@@ -36,11 +36,15 @@ type Change struct {
 	Scalers []types.NamespacedName
 	// Ledgers are ledgers that have changed.
 	Ledgers []types.NamespacedName
+	// Webhooks is set if one of the guard's webhook configurations has.
+	Webhooks bool
 	// Routine is set if nothing but counts or status has moved. That is frequent, and
 	// whoever only reports it may gather several such changes.
 	Routine bool
 	// OnlyName is set if nothing has changed but who has a Scaler's name, which moves no bound.
 	OnlyName bool
+	// Guarded names roles of which nothing has changed but whether they are guarded.
+	Guarded []types.NamespacedName
 
 	// Affected lists the roles and the groups whose bounds the change may have moved: the groups of the
 	// roles that it touches, and every role of those groups. The sets must not be changed.

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	registration "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	toolscache "k8s.io/client-go/tools/cache"
@@ -58,7 +59,8 @@ func (l *Lag) NewInformer(source toolscache.ListerWatcher, kind runtime.Object, 
 func (l *Lag) follow(source toolscache.ListerWatcher, kind runtime.Object) *toolscache.ListWatch {
 	gap := &kinds.Gap{}
 	switch kind.(type) {
-	case *plimsoll.ScalingRole, *plimsoll.ScalingRoleTemplate, *corev1.Namespace, *ledger.Ledger, *records.ScalerRecord:
+	case *plimsoll.ScalingRole, *plimsoll.ScalingRoleTemplate, *corev1.Namespace, *ledger.Ledger, *records.ScalerRecord,
+		*registration.MutatingWebhookConfiguration, *registration.ValidatingWebhookConfiguration:
 		l.mu.Lock()
 		defer l.mu.Unlock()
 		l.gaps = append(l.gaps, gap)

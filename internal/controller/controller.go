@@ -10,6 +10,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/apiserver/pkg/authentication/serviceaccount"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
@@ -22,6 +23,8 @@ import (
 	"github.com/plimsoll-io/plimsoll/internal/model/bounds"
 	"github.com/plimsoll-io/plimsoll/internal/model/inventory"
 	"github.com/plimsoll-io/plimsoll/internal/model/ledger"
+	"github.com/plimsoll-io/plimsoll/internal/model/list"
+	"github.com/plimsoll-io/plimsoll/internal/model/webhooks"
 	"github.com/plimsoll-io/plimsoll/internal/report"
 	plimsoll "github.com/plimsoll-io/plimsoll/pkg/apis/plimsoll/v1alpha1"
 	"github.com/plimsoll-io/plimsoll/pkg/scale"
@@ -39,6 +42,10 @@ type Parts struct {
 	Writer      *scale.Writer
 	Contests    *ledger.Contests
 	Events      Events
+	// AutoscalerUsers are those that autoscalers call as.
+	AutoscalerUsers []string
+	// CA gives the CA of the certificate that Plimsoll has issued, if it has.
+	CA func() webhooks.CA
 }
 
 // Events records Events.
@@ -60,11 +67,20 @@ type statusWriter interface {
 func Add(mgr manager.Manager, p Parts) error {
 	orphans := &orphanReporter{autoscalers: p.Autoscalers, events: p.Events, found: map[types.NamespacedName][]orphan{}}
 	generated := generator{p.Objects, p.Lookups, p.Caches, p.API, p.API.Status()}
+	hooks, namespace := p.Caches.Webhooks, p.Lookups.OwnNamespace
+	listed := listing{p.Objects, p.Lookups, p.Caches, hooks, newLists()}
+	prober := &probe{objects: p.Objects, webhooks: hooks, client: p.API, changes: p.Changes, clock: p.Lookups.Clock, namespace: namespace}
 	return errors.Join(
+		add(mgr, p, "listing", listed),
+		add(mgr, p, "webhooks", &keeper{
+			objects: p.Objects, kinds: p.Caches, webhooks: hooks, lists: listed.lists, client: p.API, changes: p.Changes, clock: p.Lookups.Clock, ca: p.CA,
+			users: list.Users{Plimsoll: serviceaccount.MakeUsername(namespace, "plimsoll"), Autoscalers: p.AutoscalerUsers},
+		}),
+		add(mgr, p, "probe", prober),
 		add(mgr, p, "orphans", orphans),
 		add(mgr, p, "scalers", scalerRecords{p.Objects, p.Lookups, p.API, newRests(p.Lookups.Clock)}),
-		add(mgr, p, "roles", roleStatus{p.Objects, p.Lookups, p.Caches, p.Autoscalers, p.API.Status(), p.Events, newRests(p.Lookups.Clock)}),
-		add(mgr, p, "redirects", &redirects{objects: p.Objects, caches: p.Caches, api: p.API, autoscalers: p.Autoscalers, events: p.Events}),
+		add(mgr, p, "roles", roleStatus{p.Objects, p.Lookups, guarding{listed, prober.unreachable}, p.Autoscalers, p.API.Status(), p.Events, newRests(p.Lookups.Clock)}),
+		add(mgr, p, "redirects", &redirects{objects: p.Objects, webhooks: hooks, api: p.API, autoscalers: p.Autoscalers, events: p.Events}),
 		add(mgr, p, "moves", NewMover(p.Objects, p.Lookups, p.Writer, p.Contests, p.Events)),
 		add(mgr, p, "ledgers", ledgers{p.Objects, p.Lookups, p.API, p.Events}),
 		add(mgr, p, "instances", generated),

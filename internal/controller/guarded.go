@@ -2,75 +2,98 @@ package controller
 
 import (
 	"cmp"
-	"encoding/json"
+	"context"
 	"fmt"
-	"slices"
 	"strings"
 
-	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/plimsoll-io/plimsoll/internal/cluster/kinds"
 	"github.com/plimsoll-io/plimsoll/internal/model/bounds"
+	"github.com/plimsoll-io/plimsoll/internal/model/webhooks"
 	"github.com/plimsoll-io/plimsoll/internal/model/workloads"
 	plimsoll "github.com/plimsoll-io/plimsoll/pkg/apis/plimsoll/v1alpha1"
 )
 
-// countPathsAnnotation is where the chart says which field each webhook watches, as JSON from a resource to a
-// path. Of any other resource the guard sees every edit of the spec.
-const countPathsAnnotation = "plimsoll.io/count-paths"
-
-// webhooksIn lists the webhooks that see a namespace.
-func webhooksIn(config *admissionregistrationv1.MutatingWebhookConfiguration, namespace *corev1.Namespace) []admissionregistrationv1.MutatingWebhook {
-	return slices.DeleteFunc(slices.Clone(config.Webhooks), func(w admissionregistrationv1.MutatingWebhook) bool {
-		selector, err := metav1.LabelSelectorAsSelector(cmp.Or(w.NamespaceSelector, &metav1.LabelSelector{}))
-		return err != nil || !selector.Matches(labels.Set(namespace.Labels))
-	})
+// guarding works out a role's Guarded condition.
+type guarding struct {
+	listing
+	unreachable func() string
 }
 
-// guarded works out a role's Guarded condition from the guard's webhooks. config is nil if there are none.
-func guarded(
-	config *admissionregistrationv1.MutatingWebhookConfiguration, namespace *corev1.Namespace, state kinds.State, counts *plimsoll.Counts,
-) metav1.Condition {
-	not := func(reason, format string, args ...any) metav1.Condition {
-		return metav1.Condition{
-			Type: plimsoll.ConditionGuarded, Status: metav1.ConditionFalse, Reason: reason,
-			Message: "Direct writes and deletions pass unchecked, because " + fmt.Sprintf(format, args...) + ".",
-		}
+func unguarded(reason, message string) *metav1.Condition {
+	return &metav1.Condition{Type: plimsoll.ConditionGuarded, Status: metav1.ConditionFalse, Reason: reason, Message: message}
+}
+
+func unchecked(reason, format string, args ...any) *metav1.Condition {
+	return unguarded(reason, "Direct writes and deletions may pass unchecked, because "+fmt.Sprintf(format, args...)+".")
+}
+
+func (g guarding) condition(ctx context.Context, role *bounds.Role, view *bounds.View) metav1.Condition {
+	object := role.Object
+	installed, _ := g.webhooks.Installed()
+	namespace := cmp.Or(g.objects.Namespace(object.Namespace), &corev1.Namespace{})
+	if c := uncovered(ctx, installed, namespace, g.kinds.Workloads(ctx, workloads.KindOf(object.Spec.Workloads)), role); c != nil {
+		return *c
+	} else if why := g.unreachable(); why != "" {
+		return *unchecked(plimsoll.ReasonUnreachable, "kube-apiserver cannot call the guard. Check the Service, its certificate and any NetworkPolicy: %s", why)
 	}
-	if config == nil {
-		return not(plimsoll.ReasonGuardOff, "the guard's webhooks are not installed. Set the chart's guard.enabled to true, and run helm upgrade")
+	c, known := g.lists.condition(client.ObjectKeyFromObject(object), g.entries(ctx, role, view))
+	// A change of leader takes nothing off the list.
+	if was := meta.FindStatusCondition(object.Status.Conditions, plimsoll.ConditionGuarded); !known && was != nil && was.ObservedGeneration == object.Generation {
+		return *was
+	} else if c != nil {
+		return *c
 	}
-	inNamespace := webhooksIn(config, namespace)
-	if len(inNamespace) == 0 {
-		return not(plimsoll.ReasonNamespaceExcluded, "the guard leaves namespace %s out. Take it out of the chart's guard.excludedNamespaces; "+
+	message := "Direct writes reach the guard while Plimsoll is up."
+	if role.Enforces() && installed.Holds(namespace) {
+		message = "Direct writes reach the guard, and those that the role might refuse fail while Plimsoll is down."
+	}
+	return metav1.Condition{Type: plimsoll.ConditionGuarded, Status: metav1.ConditionTrue, Reason: plimsoll.ReasonCovered, Message: message}
+}
+
+// uncovered is the condition of a role whose writes the chart's webhooks do not send to the guard, or nil.
+func uncovered(ctx context.Context, installed webhooks.Installed, namespace *corev1.Namespace, state kinds.State, role *bounds.Role) *metav1.Condition {
+	spec := &role.Object.Spec
+	kind, uses, counts := state.Kind, state.Uses, spec.Workloads.Counts
+	switch {
+	case installed.Validating == nil:
+		return unchecked(plimsoll.ReasonGuardOff, "the guard's webhooks are not installed. Set the chart's guard.enabled to true, and run helm upgrade")
+	case installed.Mutating == nil && (spec.DirectWrites == plimsoll.DirectWritesClamp || spec.DirectAutoscalers == plimsoll.DirectAutoscalersRedirect):
+		return unguarded(plimsoll.ReasonGuardOff, "Nothing is clamped or redirected, because the guard's mutating webhooks are not installed. Run helm upgrade.")
+	case !installed.Sees(namespace):
+		return unchecked(plimsoll.ReasonNamespaceExcluded, "the guard leaves namespace %s out. Take it out of the chart's guard.excludedNamespaces; "+
 			"kube-system and Plimsoll's own namespace are never guarded", namespace.Name)
+	case kind == nil || counts != nil && uses.NoCounts != nil || counts == nil && kind.ReplicasPath == nil:
+		return unchecked(plimsoll.ReasonKindNotCovered, "Plimsoll cannot use the role's kind. See the Ready condition")
 	}
-	kind, uses := state.Kind, state.Uses
-	if kind == nil || counts != nil && uses.NoCounts != nil {
-		return not(plimsoll.ReasonKindNotCovered, "Plimsoll cannot use the role's kind. See the Ready condition")
+	name, path := "any", kind.ReplicasPath
+	if len(role.Members) > 0 {
+		name = role.Members[0].Holder.Name
 	}
-	i := slices.IndexFunc(inNamespace, func(w admissionregistrationv1.MutatingWebhook) bool {
-		return slices.ContainsFunc(w.Rules, func(r admissionregistrationv1.RuleWithOperations) bool {
-			return slices.Contains(r.APIGroups, kind.Group) && slices.Contains(r.Resources, kind.Resource)
-		})
-	})
-	if i < 0 {
-		return not(plimsoll.ReasonKindNotCovered, "the guard's webhooks do not cover %s. Add it to the chart's extraKinds", kind.GVR().GroupResource())
+	if counts != nil {
+		path = workloads.Path(counts.Path)
 	}
+	c := installed.Coverage(ctx, kind, namespace, name, path)
 	// kube-apiserver converts what the guard sees to the version that its webhook names.
-	if version := inNamespace[i].Rules[0].APIVersions; counts != nil && len(version) == 1 && version[0] != kind.Version &&
-		(uses.Schemas[version[0]] == nil || bounds.CheckPath(counts, uses.Schemas[version[0]]) != nil) {
-		return not(plimsoll.ReasonKindNotCovered, "the guard sees version %s of a %s, which has no %s. Set its version in the chart's extraKinds to %s",
-			version[0], kind.Kind, counts.Path, kind.Version)
+	switch schema, served := uses.Schemas[c.Version]; {
+	case c.Webhook == "":
+		return unchecked(plimsoll.ReasonKindNotCovered, "the guard's webhooks do not cover %s. Add it to the chart's extraKinds", kind.GVR().GroupResource())
+	case c.Version != kind.Version && !served:
+		return unchecked(plimsoll.ReasonKindNotCovered, "the guard looks for version %s of a %s, which is not served. Set its version in the chart's extraKinds to %s",
+			c.Version, kind.Kind, kind.Version)
+	case c.Version != kind.Version && counts != nil && bounds.CheckPath(counts, schema) != nil:
+		return unchecked(plimsoll.ReasonKindNotCovered, "the guard sees version %s of a %s, which has no %s. Set its version in the chart's extraKinds to %s",
+			c.Version, kind.Kind, counts.Path, kind.Version)
+	case c.Scale && c.Deletion && !c.Edit && workloads.Builtin(kind.GroupKind()) == nil:
+		return unchecked(plimsoll.ReasonWrongReplicasPath, "the guard watches another field than the count of a %s. Set its replicasPath in the chart's extraKinds to .%s",
+			kind.Kind, strings.Join(path, "."))
+	case !c.Connected || !c.Edit || !c.Scale || !c.Deletion:
+		return unchecked(plimsoll.ReasonWebhookChanged, "the webhook %s does not send them all to the guard. Undo what was changed in "+
+			"ValidatingWebhookConfiguration %s, as helm upgrade --force-conflicts does", c.Webhook, webhooks.Name)
 	}
-	var paths map[string]string
-	_ = json.Unmarshal([]byte(config.Annotations[countPathsAnnotation]), &paths)
-	if path, narrow := paths[kind.GVR().GroupResource().String()]; narrow && (counts != nil || !slices.Equal(workloads.Path(path), kind.ReplicasPath)) {
-		return not(plimsoll.ReasonWrongReplicasPath, "the guard watches another field than the count of a %s. Set its replicasPath in the chart's extraKinds to .%s",
-			kind.Kind, strings.Join(kind.ReplicasPath, "."))
-	}
-	return metav1.Condition{Type: plimsoll.ConditionGuarded, Status: metav1.ConditionTrue, Reason: plimsoll.ReasonCovered, Message: "Direct writes reach the guard while Plimsoll is up."}
+	return nil
 }

@@ -2,15 +2,18 @@ package controller
 
 import (
 	"context"
+	"errors"
+	"flag"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
-	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 	"k8s.io/apimachinery/pkg/types"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/klog/v2"
 	clocktesting "k8s.io/utils/clock/testing"
+	"pgregory.net/rapid"
 
 	"github.com/plimsoll-io/plimsoll/internal/cluster"
 	"github.com/plimsoll-io/plimsoll/internal/model/bounds"
@@ -21,19 +24,29 @@ import (
 
 func TestMain(m *testing.M) {
 	klog.SetLogger(klog.Logger{})
+	// -rapid.seed picks other cases, and -rapid.checks more.
+	utilruntime.Must(errors.Join(flag.Set("rapid.seed", "1876"), flag.Set("rapid.nofailfile", "true")))
 	m.Run()
 }
 
 // leader runs the controllers on a cluster in memory. As in a real one, each is woken only by the
 // changes that it asks for, and at the times that it names.
 type leader struct {
-	*testing.T
+	tester
 	*memory.Cluster
 	replica *memory.Replica
+	hooks   *memory.Webhooks
+	listing listing
 	clock   *clocktesting.FakeClock
 	queue   map[task]queued
 	// runs counts the reconciles.
 	runs int
+}
+
+// tester is what a test and a property have in common.
+type tester interface {
+	rapid.TB
+	Context() context.Context
 }
 
 type task struct {
@@ -46,10 +59,6 @@ type queued struct {
 	run func()
 }
 
-type unguarded struct{ *memory.Cache }
-
-func (unguarded) Webhooks() *admissionregistrationv1.MutatingWebhookConfiguration { return nil }
-
 type noAutoscalers struct{ *memory.Replica }
 
 func (n noAutoscalers) Checker(resolver *bounds.Resolver) findings.Checker {
@@ -57,20 +66,22 @@ func (n noAutoscalers) Checker(resolver *bounds.Resolver) findings.Checker {
 }
 
 // lead starts a cluster with the StatefulSets a, b, c and so on.
-func lead(t *testing.T, counts ...int32) *leader {
+func lead(t tester, counts ...int32) *leader {
 	clock := clocktesting.NewFakeClock(time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC))
-	l := &leader{T: t, Cluster: memory.New(clock), clock: clock, queue: map[task]queued{}}
+	l := &leader{tester: t, Cluster: memory.New(clock), clock: clock, queue: map[task]queued{}}
 	l.Put(memory.Product("halting: false"))
 	for i, n := range counts {
 		l.Put(memory.StatefulSet(string(rune('a'+i)), n))
 	}
 	r := l.Start()
 	l.replica = r
+	l.hooks = &memory.Webhooks{Changes: r.Changes}
+	l.listing = listing{r.Inventory, r.Lookups, r.Cache, l.hooks, newLists()}
 	generated := generator{r.Inventory, r.Lookups, r.Cache, r.API, memory.Status{API: r.API}}
 	run(l, "moves", NewMover(r.Inventory, r.Lookups, r.Writer, r.Contests, l))
 	run(l, "ledgers", ledgers{r.Inventory, r.Lookups, r.API, l})
 	run(l, "scalers", scalerRecords{r.Inventory, r.Lookups, r.API, newRests(clock)})
-	run(l, "roles", roleStatus{r.Inventory, r.Lookups, unguarded{r.Cache}, noAutoscalers{r}, generated.status, l, newRests(clock)})
+	run(l, "roles", roleStatus{r.Inventory, r.Lookups, guarding{l.listing, func() string { return "" }}, noAutoscalers{r}, generated.status, l, newRests(clock)})
 	run(l, "instances", generated)
 	run(l, "templates", templateStatus{generated})
 	return l

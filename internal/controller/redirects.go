@@ -9,7 +9,6 @@ import (
 	"sync"
 	"time"
 
-	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -20,12 +19,10 @@ import (
 	"github.com/plimsoll-io/plimsoll/internal/model/findings"
 	"github.com/plimsoll-io/plimsoll/internal/model/inventory"
 	"github.com/plimsoll-io/plimsoll/internal/model/text"
+	"github.com/plimsoll-io/plimsoll/internal/model/webhooks"
 	"github.com/plimsoll-io/plimsoll/internal/report"
 	plimsoll "github.com/plimsoll-io/plimsoll/pkg/apis/plimsoll/v1alpha1"
 )
-
-// redirectWebhook is what the chart calls the webhook that changes a target.
-const redirectWebhook = "redirect.plimsoll.io"
 
 // redirects catches the autoscalers whose target became a group, or lost its Scaler, after they were
 // written. It sends each an empty patch and lets the webhook make the change. Writing the target
@@ -33,11 +30,9 @@ const redirectWebhook = "redirect.plimsoll.io"
 //
 // Its key is the name of a target.
 type redirects struct {
-	objects *inventory.Inventory
-	caches  interface {
-		Webhooks() *admissionregistrationv1.MutatingWebhookConfiguration
-	}
-	api interface {
+	objects  *inventory.Inventory
+	webhooks installation
+	api      interface {
 		Patch(context.Context, client.Object, client.Patch, ...client.PatchOption) error
 	}
 	autoscalers interface {
@@ -78,9 +73,8 @@ func (c *redirects) Enqueue(change cluster.Change, after func(types.NamespacedNa
 }
 
 func (c *redirects) Reconcile(ctx context.Context, name types.NamespacedName) (time.Duration, error) {
-	config, namespace := c.caches.Webhooks(), c.objects.Namespace(name.Namespace)
-	if config == nil || namespace == nil ||
-		!slices.ContainsFunc(webhooksIn(config, namespace), func(w admissionregistrationv1.MutatingWebhook) bool { return w.Name == redirectWebhook }) {
+	installed, _ := c.webhooks.Installed()
+	if namespace := c.objects.Namespace(name.Namespace); namespace == nil || !installed.Redirects(namespace) {
 		return 0, nil
 	}
 	checker, err := c.autoscalers.CheckerIn(ctx, name.Namespace)
@@ -125,7 +119,7 @@ func (c *redirects) touch(ctx context.Context, a *findings.Autoscaler, to findin
 	if now, err := findings.FromObject(written); err != nil || now.Ref != a.Ref {
 		return err
 	}
-	return fmt.Errorf("redirecting %s: the webhook %s did not answer, or its caches are behind", a, redirectWebhook)
+	return fmt.Errorf("redirecting %s: the webhook %s did not answer, or its caches are behind", a, webhooks.RedirectWebhook)
 }
 
 // announce records what the webhook did. The webhook cannot: a new object has no UID yet, and the

@@ -1,13 +1,11 @@
 package controller
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
 	"time"
 
-	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -27,12 +25,9 @@ import (
 
 // roleStatus keeps the status of ScalingRoles, and announces what changes in it.
 type roleStatus struct {
-	objects *inventory.Inventory
-	lookups *lookup.Lookups
-	caches  interface {
-		kindWatcher
-		Webhooks() *admissionregistrationv1.MutatingWebhookConfiguration
-	}
+	objects     *inventory.Inventory
+	lookups     *lookup.Lookups
+	guard       guarding
 	autoscalers interface {
 		Checker(*bounds.Resolver) findings.Checker
 	}
@@ -45,6 +40,9 @@ func (c roleStatus) Enqueue(change cluster.Change, after func(types.NamespacedNa
 	roles, _ := change.Affected()
 	for key := range roles {
 		after(key, c.rests.delay(key, change))
+	}
+	for _, key := range change.Guarded {
+		after(key, 0)
 	}
 }
 
@@ -90,8 +88,7 @@ func (c roleStatus) observe(ctx context.Context, resolver *bounds.Resolver, obje
 		}
 		o.scalers = append(o.scalers, scaler)
 	}
-	namespace := cmp.Or(c.objects.Namespace(object.Namespace), &corev1.Namespace{})
-	o.guarded = guarded(c.caches.Webhooks(), namespace, c.caches.Workloads(ctx, workloads.KindOf(object.Spec.Workloads)), object.Spec.Workloads.Counts)
+	o.guarded = c.guard.condition(ctx, o.role, o.view)
 	// An expression that needs the topology reports it if that cannot be read.
 	o.cluster.SingleNode, _ = resolver.Source.SingleNode(ctx)
 	o.cluster.MaxReplicas, o.cluster.ScalersOff = c.lookups.MaxReplicas, !c.lookups.Scalers

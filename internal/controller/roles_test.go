@@ -41,7 +41,7 @@ func TestARoleIsNotReadyBeforeItsScalerIs(t *testing.T) {
 	l := lead(t, 3)
 	l.role("")
 	r := l.replica
-	c := roleStatus{r.Inventory, r.Lookups, unguarded{r.Cache}, noAutoscalers{r}, memory.Status{API: r.API}, l, newRests(l.clock)}
+	c := roleStatus{r.Inventory, r.Lookups, guarding{l.listing, func() string { return "" }}, noAutoscalers{r}, memory.Status{API: r.API}, l, newRests(l.clock)}
 	if _, err := c.Reconcile(t.Context(), roleKey); err != nil {
 		t.Fatal(err)
 	}

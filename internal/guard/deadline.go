@@ -19,8 +19,8 @@ import (
 	"github.com/plimsoll-io/plimsoll/pkg/scale"
 )
 
-// kube-apiserver takes silence for consent. So the guard gives itself a deadline well inside the
-// webhook's timeout, and what it has not decided by then it asks the caller to send again.
+// Unless a write is on the list, kube-apiserver takes silence for consent. So the guard gives itself a deadline
+// well inside the webhook's timeout, and what it has not decided by then it asks the caller to send again.
 
 // timeToAnswer is two thirds of the timeout that a review names. The rest is for the network, and
 // for a process that is short of CPU.

@@ -20,13 +20,11 @@ import (
 	"github.com/plimsoll-io/plimsoll/internal/cluster/lookup"
 	"github.com/plimsoll-io/plimsoll/internal/model/bounds"
 	"github.com/plimsoll-io/plimsoll/internal/model/findings"
+	"github.com/plimsoll-io/plimsoll/internal/model/webhooks"
 	"github.com/plimsoll-io/plimsoll/internal/report"
 	plimsoll "github.com/plimsoll-io/plimsoll/pkg/apis/plimsoll/v1alpha1"
 	"github.com/plimsoll-io/plimsoll/pkg/scale"
 )
-
-// Path is where the guard is served.
-const Path = "/guard"
 
 const (
 	// maxReview holds two objects of the largest size that kube-apiserver accepts.
@@ -48,6 +46,7 @@ type Guard struct {
 	Autoscalers interface {
 		CheckerIn(ctx context.Context, namespace string) (findings.Checker, error)
 	}
+	Webhooks        Webhooks
 	AutoscalerUsers sets.Set[string]
 }
 
@@ -56,6 +55,11 @@ type Guard struct {
 func (g *Guard) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	ctx, cancel := context.WithTimeout(r.Context(), timeToAnswer(r))
 	defer cancel()
+	path := webhooks.ParsePath(r.URL.Path + "/" + r.Header.Get(secretHeader))
+	if code := g.authenticate(ctx, path); code != http.StatusOK {
+		http.Error(w, http.StatusText(code), code)
+		return
+	}
 	// Reviews pass none of the server's limits on requests in flight, so large ones are read in turns.
 	// The turn ends before the decision, which may wait for kube-apiserver.
 	var turn int64
@@ -72,11 +76,7 @@ func (g *Guard) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	req := review.Request
-	answer := g.review
-	if r.URL.Path == RedirectPath {
-		answer = g.redirect
-	}
-	response, err := answer(ctx, req)
+	response, err := g.review(ctx, path, req)
 	if err != nil {
 		klog.ErrorS(err, "The guard could not judge a write", "resource", req.Resource.Resource, "object", klog.KRef(req.Namespace, req.Name))
 		http.Error(w, "the guard cannot judge this write now", http.StatusServiceUnavailable)
@@ -89,9 +89,13 @@ func (g *Guard) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-func (g *Guard) review(ctx context.Context, req *admissionv1.AdmissionRequest) (*admissionv1.AdmissionResponse, error) {
-	switch req.Resource.Group {
-	case plimsoll.GroupVersion.Group:
+func (g *Guard) review(ctx context.Context, path webhooks.Path, req *admissionv1.AdmissionRequest) (*admissionv1.AdmissionResponse, error) {
+	switch group := req.Resource.Group; {
+	case path.Route == webhooks.RouteProbe:
+		return allow(), nil
+	case path.Route == webhooks.RouteRedirect:
+		return g.redirect(ctx, req)
+	case group == plimsoll.GroupVersion.Group:
 		if req.Namespace != "" {
 			if namespace, err := g.Lookups.In(req.Namespace, lookup.Cached).Namespace(ctx); err == nil && namespace.Terminating {
 				return allow(), nil
@@ -102,10 +106,10 @@ func (g *Guard) review(ctx context.Context, req *admissionv1.AdmissionRequest) (
 			g.reportBreakGlass(req)
 		}
 		return response, err
-	case findings.HPAKind.Group, findings.ScaledObjectKind.Group:
+	case group == findings.HPAKind.Group, group == findings.ScaledObjectKind.Group:
 		return g.reviewAutoscaler(ctx, req), nil
 	default:
-		return g.reviewWorkload(ctx, req)
+		return g.reviewWorkload(ctx, path, req)
 	}
 }
 

@@ -10,10 +10,6 @@ import (
 	"github.com/plimsoll-io/plimsoll/internal/model/text"
 )
 
-// RedirectPath is where autoscalers are redirected. A review does not say whether its webhook may
-// answer with a patch, so this one has a path of its own.
-const RedirectPath = Path + "/redirect"
-
 // redirect changes an autoscaler's target as it is written, and never refuses. kube-apiserver has
 // given out the ownership of fields by now, so whoever wrote the target still owns it.
 func (g *Guard) redirect(ctx context.Context, req *admissionv1.AdmissionRequest) (*admissionv1.AdmissionResponse, error) {

@@ -7,7 +7,6 @@ import (
 	"maps"
 	"net/http"
 
-	"gomodules.xyz/jsonpatch/v2"
 	admissionv1 "k8s.io/api/admission/v1"
 	autoscalingv1 "k8s.io/api/autoscaling/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -22,12 +21,13 @@ import (
 	"github.com/plimsoll-io/plimsoll/internal/cluster/lookup"
 	"github.com/plimsoll-io/plimsoll/internal/model/bounds"
 	"github.com/plimsoll-io/plimsoll/internal/model/text"
+	"github.com/plimsoll-io/plimsoll/internal/model/webhooks"
 	"github.com/plimsoll-io/plimsoll/internal/model/workloads"
 	"github.com/plimsoll-io/plimsoll/pkg/scale"
 )
 
 // reviewWorkload lets a write pass only once it is judged, or known to concern no role that enforces.
-func (g *Guard) reviewWorkload(ctx context.Context, req *admissionv1.AdmissionRequest) (*admissionv1.AdmissionResponse, error) {
+func (g *Guard) reviewWorkload(ctx context.Context, path webhooks.Path, req *admissionv1.AdmissionRequest) (*admissionv1.AdmissionResponse, error) {
 	l := g.Lookups.In(req.Namespace, lookup.Cached)
 	d, err := g.gather(ctx, l, req)
 	var unknown lookup.UnknownError
@@ -36,7 +36,7 @@ func (g *Guard) reviewWorkload(ctx context.Context, req *admissionv1.AdmissionRe
 		return undecided(unknown.Roles, l.Enforcer(unknown.Roles), err), nil
 	case err != nil:
 		return nil, err
-	case d.Object() == nil:
+	case d.Object() == nil, len(d.Roles) > 0 && g.judgedElsewhere(ctx, l, path, req):
 		return allow(), nil
 	}
 	var warnings []string
@@ -48,6 +48,8 @@ func (g *Guard) reviewWorkload(ctx context.Context, req *admissionv1.AdmissionRe
 	if !d.Concerns(d.Roles) {
 		return allow(warnings...), nil
 	}
+	d.Stage = g.stage(ctx, l, path, req, d.Roles)
+	d.Nameless = d.Stage == scale.Clamping && req.Name == ""
 	response, err := inTime(ctx, func() (*admissionv1.AdmissionResponse, error) { return g.admit(ctx, l, req, d) })
 	if err != nil {
 		klog.V(2).InfoS("The guard could not judge a write in time", "object", klog.KObj(d.Object()), "cause", err)
@@ -109,18 +111,15 @@ func (g *Guard) admit(ctx context.Context, l *lookup.Lookup, req *admissionv1.Ad
 		d.Before, d.After = whole, d.After.WithContentOf(whole)
 	}
 	verdict, warnings, err := g.Admitter.Admit(ctx, d)
-	if err != nil {
-		return nil, err
+	if err != nil || d.Stage == scale.Clamping && verdict.Action < bounds.Clamp {
+		return allow(), err
 	}
 	response, err := respond(req, verdict)
 	if err != nil {
 		return nil, err
 	}
 	response.Warnings = append(response.Warnings, warnings...)
-	if response.Allowed && req.Operation == admissionv1.Create && req.Name == "" && d.After.GenerateName != "" {
-		err = giveName(response, d.After.Name)
-	}
-	return response, err
+	return response, nil
 }
 
 // readWrite reads a review. A Scale has no labels, so behind gives the object that it stands for.
@@ -135,8 +134,8 @@ func readWrite(req *admissionv1.AdmissionRequest, kind *workloads.Kind, behind f
 			return w, err
 		}
 		w.Before, w.After = known.Written(old.Spec.Replicas, old.ResourceVersion), known.Written(wanted.Spec.Replicas, old.ResourceVersion)
-		// A custom resource whose field is absent has a negative count in its Scale.
-		if old.Spec.Replicas < 0 {
+		// A custom resource whose field is absent has a negative count in its Scale, or in validating admission 0.
+		if old.Spec.Replicas < 0 || old.Spec.Replicas == 0 && known.ResourceVersion == old.ResourceVersion {
 			w.Before = known
 		}
 		return w, err
@@ -162,20 +161,6 @@ func readWrite(req *admissionv1.AdmissionRequest, kind *workloads.Kind, behind f
 		w.After.Name = names.SimpleNameGenerator.GenerateName(w.After.GenerateName)
 	}
 	return w, nil
-}
-
-// giveName has an object with generateName stored under the name by which its room was reserved.
-// kube-apiserver would choose one only after admission.
-func giveName(response *admissionv1.AdmissionResponse, name string) (err error) {
-	var patch []jsonpatch.Operation
-	if response.Patch != nil {
-		err = json.Unmarshal(response.Patch, &patch)
-	}
-	if err == nil {
-		response.PatchType = new(admissionv1.PatchTypeJSONPatch)
-		response.Patch, err = json.Marshal(append(patch, jsonpatch.NewOperation("add", "/metadata/name", name)))
-	}
-	return err
 }
 
 // orphans reports whether a deletion leaves the object's dependents, by kube-apiserver's order of precedence.

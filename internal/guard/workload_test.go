@@ -21,6 +21,7 @@ import (
 	"k8s.io/utils/clock"
 	"pgregory.net/rapid"
 
+	"github.com/plimsoll-io/plimsoll/internal/model/webhooks"
 	"github.com/plimsoll-io/plimsoll/internal/model/workloads"
 	plimsoll "github.com/plimsoll-io/plimsoll/pkg/apis/plimsoll/v1alpha1"
 	"github.com/plimsoll-io/plimsoll/test/memory"
@@ -64,7 +65,11 @@ func answer(req *admissionv1.AdmissionRequest, replicas int32, specs ...plimsoll
 
 func review(r *memory.Replica, req *admissionv1.AdmissionRequest) (*admissionv1.AdmissionResponse, error) {
 	req.Namespace, req.Name = memory.Namespace, "a"
-	return (&Guard{Lookups: r.Lookups, Admitter: r.Admitter}).reviewWorkload(context.Background(), req)
+	g := &Guard{Lookups: r.Lookups, Admitter: r.Admitter, Webhooks: &memory.Webhooks{}}
+	if response, err := g.reviewWorkload(context.Background(), webhooks.Path{Route: webhooks.RouteClamp}, req); err != nil || !response.Allowed || response.Patch != nil {
+		return response, err
+	}
+	return g.reviewWorkload(context.Background(), webhooks.Path{Route: webhooks.RouteOpen}, req)
 }
 
 // outcome gives a response in one line.

@@ -3,6 +3,7 @@ package server
 import (
 	"context"
 	"net/http"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/util/waitgroup"
 	"k8s.io/apiserver/pkg/authentication/authenticator"
@@ -10,10 +11,11 @@ import (
 	genericapiserver "k8s.io/apiserver/pkg/server"
 
 	"github.com/plimsoll-io/plimsoll/internal/guard"
+	"github.com/plimsoll-io/plimsoll/internal/model/webhooks"
 )
 
 // separately gives reviews and probes filters of their own, so that they share no limit with
-// Scalers. If a review were turned away, its write would pass unguarded. If a probe were, the
+// Scalers. If a review were turned away, its write would fail, or pass unguarded. If a probe were, the
 // kubelet would take the replica, and so its guard, out of the Service.
 //
 // Neither competes with Scalers for the streams of an HTTP/2 connection: kube-apiserver calls a
@@ -24,10 +26,10 @@ func separately(reviews http.Handler, callers authenticator.Request) func(http.H
 		probes := genericapiserver.DefaultBuildHandlerChain(api, unlimited(config))
 		guarded := reviewChain(reviews, callers, config)
 		return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			switch r.URL.Path {
-			case guard.Path, guard.RedirectPath:
-				guarded.ServeHTTP(w, r)
-			case "/livez", "/readyz", "/healthz":
+			switch path := r.URL.Path; {
+			case strings.HasPrefix(path, webhooks.Prefix):
+				guarded.ServeHTTP(w, guard.HideSecret(r))
+			case path == "/livez", path == "/readyz", path == "/healthz":
 				probes.ServeHTTP(w, r)
 			default:
 				limited.ServeHTTP(w, r)

@@ -26,7 +26,6 @@ import (
 	"k8s.io/apiserver/pkg/util/compatibility"
 	"k8s.io/client-go/rest"
 
-	"github.com/plimsoll-io/plimsoll/internal/guard"
 	"github.com/plimsoll-io/plimsoll/pkg/registry"
 	"github.com/plimsoll-io/plimsoll/test/cluster"
 )
@@ -171,7 +170,7 @@ func (r *rig) hold(request string) <-chan error {
 	return result
 }
 
-const review = "POST " + guard.Path
+const review = "POST /guard/open/secret"
 
 func TestReviewsAndProbesShareNoLimit(t *testing.T) {
 	r := serve(t, guardClients{})

@@ -28,11 +28,27 @@ const (
 	firstGroupWait = 200 * time.Millisecond
 )
 
+// Stage says where in admission a write is.
+type Stage int
+
+const (
+	// Clamping is in mutating admission. A write that is not refused there is only reserved, since it will come again.
+	Clamping Stage = iota
+	// Final is in validating admission, where what would be clamped is denied.
+	Final
+	// Unoffered is Final for a write that kube-apiserver has not sent to be clamped, because its role or its group is new.
+	// One that would be clamped fails with an error, since it may well be when it is sent again.
+	Unoffered
+)
+
 // Direct is a write that somebody else makes, as the guard sees it.
 type Direct struct {
 	bounds.Write
 	Requester string
 	DryRun    bool
+	Stage     Stage
+	// Nameless is set if the object's name is made up. One with generateName gets its own only after mutating admission.
+	Nameless bool
 	// Roles are the roles that the write is thought to concern. There is at least one.
 	Roles []*plimsoll.ScalingRole
 }
@@ -53,6 +69,7 @@ func (s *Admitter) Admit(ctx context.Context, d Direct) (verdict bounds.Verdict,
 	ctx, span := report.StartTrace(ctx, "plimsoll.scale", attribute.String("k8s.namespace.name", object.Namespace),
 		attribute.String("plimsoll.workload.kind", object.Kind.Kind), attribute.String("plimsoll.workload.name", object.Name))
 	defer func() { report.EndSpan(span, err) }()
+	d.Write.Final = d.Stage == Final
 	a := admission{Admitter: s, Direct: d, start: time.Now()}
 	for attempt := 0; ; attempt++ {
 		if err = a.takeTurn(ctx, attempt == 0); !errors.Is(err, ledger.ErrStale) {
@@ -134,7 +151,9 @@ func (a *admission) try(ctx context.Context, level lookup.Level) error {
 		return nil
 	case !p.Stored.Coherent(), a.verdict.Action > bounds.Warn && a.verdict.Cause.InFlight && time.Since(a.start) < directWait:
 		return ledger.ErrStale
-	case a.DryRun || a.verdict.Action == bounds.Deny:
+	case a.Stage == Unoffered && a.verdict.Action == bounds.Clamp:
+		return fmt.Errorf("its count is to be clamped to %d, and kube-apiserver does not send it to be clamped yet", a.verdict.Granted)
+	case a.DryRun || a.verdict.Action == bounds.Deny || a.Nameless:
 		return nil
 	}
 	return a.reserve(ctx)
@@ -186,7 +205,7 @@ var outcomes = map[bounds.Action]report.Outcome{bounds.Pass: report.Granted, bou
 // report reports the verdict, and returns the warnings that go with it.
 func (a *admission) report(ctx context.Context) (warnings []string) {
 	p, object := a.proposal, a.Object()
-	if a.verdict.Group == nil {
+	if a.verdict.Group == nil || a.Stage == Clamping && a.verdict.Action < bounds.Clamp {
 		return nil
 	}
 	answer := report.Answer{Decision: a.verdict.Decision, Outcome: outcomes[a.verdict.Action], Requester: a.Requester}
@@ -211,7 +230,7 @@ func (a *admission) report(ctx context.Context) (warnings []string) {
 		a.writer.reporter.Report(ctx, answer)
 	}
 	for _, c := range p.Changes {
-		if c.Confirmed && !a.DryRun && !p.Outdated && a.verdict.Action != bounds.Deny {
+		if c.Confirmed && !a.DryRun && !p.Outdated && a.verdict.Action < bounds.Clamp {
 			a.writer.reportConfirmed(ctx, p.Stored.Role(c.Roles[0]), c.Group, a.count(c), a.Requester)
 		}
 	}

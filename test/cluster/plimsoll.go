@@ -1,7 +1,9 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -10,7 +12,9 @@ import (
 	"strings"
 	"sync"
 
+	registration "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 )
@@ -45,7 +49,7 @@ func (c *Cluster) startVersion(ctx context.Context, release *Release) error {
 	if release != nil {
 		source = release.Dir
 	}
-	if err := c.install(ctx, source, nil); err != nil {
+	if err := c.install(ctx, source, nil, nil); err != nil {
 		return err
 	}
 	return c.StartReplicas(ctx)
@@ -54,10 +58,15 @@ func (c *Cluster) startVersion(ctx context.Context, release *Release) error {
 // Install installs or upgrades Plimsoll, with values on top of the cluster's own. It leaves
 // the replicas as they are.
 func (c *Cluster) Install(ctx context.Context, values ...string) error {
-	return c.install(ctx, Root(), values)
+	return c.InstallWith(ctx, nil, values...)
 }
 
-func (c *Cluster) install(ctx context.Context, source string, values []string) error {
+// InstallWith is Install with more flags for Helm.
+func (c *Cluster) InstallWith(ctx context.Context, flags []string, values ...string) error {
+	return c.install(ctx, Root(), flags, values)
+}
+
+func (c *Cluster) install(ctx context.Context, source string, flags, values []string) error {
 	namespace, err := os.ReadFile(filepath.Join(source, "artifacts", "manifest", "namespace.yaml"))
 	if err != nil {
 		return err
@@ -68,7 +77,7 @@ func (c *Cluster) install(ctx context.Context, source string, values []string) e
 	if c.PlainManifest {
 		err = c.applyManifest(ctx, source)
 	} else {
-		err = c.helmInstall(ctx, source, values)
+		err = c.helmInstall(ctx, source, flags, values)
 	}
 	if err != nil {
 		return err
@@ -87,7 +96,7 @@ func (c *Cluster) applyManifest(ctx context.Context, source string) error {
 	return c.Apply(ctx, strings.ReplaceAll(manifest, "port: 443", fmt.Sprint("port: ", c.servicePort)))
 }
 
-func (c *Cluster) helmInstall(ctx context.Context, source string, values []string) error {
+func (c *Cluster) helmInstall(ctx context.Context, source string, flags, values []string) error {
 	args := []string{"upgrade", "--install", "plimsoll", filepath.Join(source, "artifacts", "chart"), "--namespace", Namespace}
 	for i, document := range slices.Concat([]string{fmt.Sprintf(localValues, c.servicePort)}, c.Values, values) {
 		file := c.path(fmt.Sprintf("values-%d.yaml", i))
@@ -96,7 +105,7 @@ func (c *Cluster) helmInstall(ctx context.Context, source string, values []strin
 		}
 		args = append(args, "--values", file)
 	}
-	_, err := c.Run(ctx, "", "helm", args...)
+	_, err := c.Run(ctx, "", "helm", append(args, flags...)...)
 	return err
 }
 
@@ -119,7 +128,31 @@ func (c *Cluster) StartReplicas(ctx context.Context) error {
 			return err
 		}
 	}
-	return c.awaitGroup(ctx, "autoscaling.plimsoll.io/v1alpha1", c.Replicas[0].Process)
+	if err := c.awaitGroup(ctx, "autoscaling.plimsoll.io/v1alpha1", c.Replicas[0].Process); err != nil {
+		return err
+	}
+	return c.AwaitGuard(ctx)
+}
+
+// AwaitGuard waits until the leader has given each of the guard's webhooks a path.
+func (c *Cluster) AwaitGuard(ctx context.Context) error {
+	return await(ctx, "the guard's webhooks", nil, func() error {
+		for _, resource := range []string{"mutatingwebhookconfigurations", "validatingwebhookconfigurations"} {
+			data, err := c.Kube.AdmissionregistrationV1().RESTClient().Get().Resource(resource).Name("plimsoll").DoRaw(ctx)
+			var config registration.MutatingWebhookConfiguration
+			if apierrors.IsNotFound(err) {
+				continue
+			} else if err := cmp.Or(err, json.Unmarshal(data, &config)); err != nil {
+				return err
+			}
+			for _, w := range config.Webhooks {
+				if w.ClientConfig.Service.Path == nil {
+					return fmt.Errorf("%s has no path", w.Name)
+				}
+			}
+		}
+		return nil
+	})
 }
 
 // Secret returns the Secret with the certificate that the installed Deployment uses.

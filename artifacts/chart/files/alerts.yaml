@@ -18,7 +18,7 @@ groups:
         annotations:
           summary: kube-apiserver cannot reach Plimsoll. Scalers do not answer, and namespaces cannot be deleted.
           runbook: docs/runbook.md#plimsollapiunavailable
-      # The series is kube-apiserver's. Each is a write that passed because the guard did not answer.
+      # The series is kube-apiserver's. Each is a write that the guard did not answer about.
       # It first appears at 1, which increase() alone would miss.
       - alert: PlimsollGuardFailedOpen
         expr: >-
@@ -27,7 +27,7 @@ groups:
         labels:
           severity: warning
         annotations:
-          summary: Writes have passed unchecked, because kube-apiserver got no answer from the guard.
+          summary: kube-apiserver got no answer from the guard, and went by its list alone.
           runbook: docs/runbook.md#plimsollguardfailedopen
       - alert: PlimsollGuardSlow
         expr: sum(rate(plimsoll_guard_undecided_total[5m])) > 0

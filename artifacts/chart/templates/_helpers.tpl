@@ -107,13 +107,15 @@ cert-manager.io/inject-ca-from: {{ .Release.Namespace }}/plimsoll
 {{- define "plimsoll.webhookMetadata" -}}
 labels:
   {{- include "plimsoll.labels" .root | nindent 2 }}
-{{- with merge (include "plimsoll.caAnnotations" .root | fromYaml) .annotations (.root.Values.guard.annotations | default dict) }}
+{{- $certificates := .root.Values.certificates }}
+{{- $builtin := ternary (dict "plimsoll.io/ca-secret" $certificates.secretName) dict (eq $certificates.source "builtin") }}
+{{- with merge (include "plimsoll.caAnnotations" .root | fromYaml) $builtin .annotations (.root.Values.guard.annotations | default dict) }}
 annotations:
   {{- toYaml . | nindent 2 }}
 {{- end }}
 {{- end }}
 
-{{/* The Service, and the CA unless it is injected. The caller may go on with a path. */}}
+{{/* The Service, and the CA unless it is injected. */}}
 {{- define "plimsoll.service" -}}
 {{- if eq .Values.certificates.source "secret" -}}
 caBundle: {{ b64enc .Values.certificates.caBundle }}
@@ -131,10 +133,14 @@ sideEffects: NoneOnDryRun
 timeoutSeconds: {{ .Values.guard.timeoutSeconds }}
 clientConfig:
   {{- include "plimsoll.service" . | nindent 2 }}
-    path: /guard
 namespaceSelector:
   matchExpressions:
     - key: kubernetes.io/metadata.name
       operator: NotIn
-      values: {{ concat (list .Release.Namespace "kube-system") .Values.guard.excludedNamespaces | uniq | toJson }}
+      values: {{ include "plimsoll.excludedNamespaces" . }}
+{{- end }}
+
+{{/* The namespaces that the guard never sees, as a JSON list. */}}
+{{- define "plimsoll.excludedNamespaces" -}}
+{{ concat (list .Release.Namespace "kube-system") .Values.guard.excludedNamespaces | uniq | toJson }}
 {{- end }}

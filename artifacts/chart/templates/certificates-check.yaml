@@ -18,7 +18,7 @@ helm template, where lookup finds nothing.
 {{- end }}
 
 {{- /* Server-side apply refuses to change a caBundle that Plimsoll or cert-manager has written. */}}
-{{- if eq $source "secret" }}
+{{- if and (eq $source "secret") (not .Values.certificates.replaceCA) }}
 {{- $carriers := list }}
 {{- if .Values.scalers.enabled }}
 {{- $carriers = append $carriers (lookup "apiregistration.k8s.io/v1" "APIService" "" "v1alpha1.autoscaling.plimsoll.io") }}
@@ -31,12 +31,17 @@ helm template, where lookup finds nothing.
 {{- $injected := list }}
 {{- range $carrier := compact $carriers }}
 {{- range $carrier.metadata.managedFields }}
-{{- if and (regexMatch "^plimsoll$|cainjector" .manager) (contains "f:caBundle" (toJson .fieldsV1)) }}
+{{- /* The webhooks that hold Plimsoll's lists are not Helm's to change. */}}
+{{- $owned := list (get .fieldsV1 "f:spec") }}
+{{- range $key, $fields := get .fieldsV1 "f:webhooks" | default dict }}
+{{- if not (contains ".list.plimsoll.io" $key) }}{{ $owned = append $owned $fields }}{{ end }}
+{{- end }}
+{{- if and (regexMatch "^plimsoll$|cainjector" .manager) (contains "f:caBundle" (toJson $owned)) }}
 {{- $injected = append $injected (printf "%s/%s" (lower $carrier.kind) $carrier.metadata.name) }}
 {{- end }}
 {{- end }}
 {{- end }}
 {{- with uniq $injected }}
-{{- fail (printf "certificates.source: Helm cannot replace the CA that the earlier source injected. Run `kubectl delete %s`, and then Helm again, which puts them back. In between, Scalers do not answer and direct writes are not guarded" (join " " .)) }}
+{{- fail (printf "certificates.source: the CA in %s belongs to the earlier source, which injected it. To replace it, run Helm again with --force-conflicts --set certificates.replaceCA=true" (join ", " .)) }}
 {{- end }}
 {{- end }}

@@ -1,26 +1,40 @@
+{{- /*
+No webhook here has a path. Plimsoll's leader gives each one, with a secret in it, and adds the webhooks
+that hold its lists. It makes those from the chart's webhook for their kind.
+*/}}
 {{- if .Values.guard.enabled }}
 {{- $closed := .Values.guard.failClosedNamespaces }}
-{{- $kinds := include "plimsoll.workloadKinds" . | fromJsonArray }}
-{{- /* Plimsoll checks these against each kind's /scale, for a role's Guarded condition. */}}
-{{- $paths := dict }}
-{{- range $kind := $kinds }}
-{{- with .replicasPath }}{{ $_ := set $paths (list $kind.resource $kind.group | compact | join ".") . }}{{ end }}
-{{- end }}
 apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration
 metadata:
   name: plimsoll
-  {{- include "plimsoll.webhookMetadata" (dict "root" . "annotations" (dict "plimsoll.io/count-paths" (toJson $paths))) | nindent 2 }}
+  {{- include "plimsoll.webhookMetadata" (dict "root" . "annotations" dict) | nindent 2 }}
 webhooks:
-  {{- range $kind := $kinds }}
+  # It stays while Scalers are off, to put targets back. Plimsoll's own empty patches must reach it.
+  - name: redirect.plimsoll.io
+    failurePolicy: Ignore
+    reinvocationPolicy: IfNeeded
+    rules:
+      - {apiGroups: [autoscaling], apiVersions: [v2], resources: [horizontalpodautoscalers], operations: [CREATE, UPDATE], scope: Namespaced}
+      - {apiGroups: [keda.sh], apiVersions: [v1alpha1], resources: [scaledobjects], operations: [CREATE, UPDATE], scope: Namespaced}
+    matchConditions:
+      - name: not-the-hpa-of-a-scaledobject
+        expression: "!object.metadata.?ownerReferences.orValue([]).exists(o, o.kind == 'ScaledObject' && o.?controller.orValue(false))"
+    {{- include "plimsoll.webhook" . | nindent 4 }}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata:
+  name: plimsoll
+  {{- include "plimsoll.webhookMetadata" (dict "root" . "annotations" (dict "plimsoll.io/when-down" (.Values.guard.whenDown | default "Hold"))) | nindent 2 }}
+webhooks:
+  {{- range $kind := include "plimsoll.workloadKinds" . | fromJsonArray }}
   {{- $count := "" }}
   {{- range $kind.replicasPath | default "" | splitList "." | compact }}
   {{- $count = printf "%s[?'%s']" $count . }}
   {{- end }}
-  {{- range $policy := ternary (list "Ignore") (list "Ignore" "Fail") (empty $closed) }}
-  - name: {{ list $kind.resource $kind.group (ternary "open" "closed" (eq $policy "Ignore")) "plimsoll.io" | compact | join "." }}
-    failurePolicy: {{ $policy }}
-    reinvocationPolicy: IfNeeded
+  - name: {{ list $kind.resource $kind.group "open.plimsoll.io" | compact | join "." }}
+    failurePolicy: Ignore
     rules:
       - apiGroups: [{{ $kind.group | quote }}]
         apiVersions: [{{ $kind.version }}]
@@ -30,18 +44,26 @@ webhooks:
     matchConditions:
       - name: not-plimsoll
         expression: request.userInfo.username != '{{ include "plimsoll.user" $ }}'
-      # Deleting a namespace must not wait for Plimsoll, even where the guard fails closed.
+      # Deleting a namespace must not wait for Plimsoll.
       - name: not-a-namespace-being-emptied
         expression: >-
           request.operation != 'DELETE' ||
           !(request.userInfo.username in ['system:serviceaccount:kube-system:namespace-controller', 'system:kube-controller-manager'])
       - name: not-being-deleted-already
         expression: oldObject == null || !has(oldObject.metadata.deletionTimestamp)
-      # A count of 0 may be left out, as it is in a Scale. The two annotations change with every rollout.
+      {{- with $closed }}
+      - name: not-a-creation-that-fails-closed
+        expression: {{ printf "request.operation != 'CREATE' || !(request.namespace in %s)" (toJson .) | quote }}
+      {{- end }}
+      # A count of 0 may be left out, as it is in a Scale, where it may also stand for one that is absent.
+      # The two annotations change with every rollout.
       - name: count-or-membership-changes
         expression: >-
           object == null || oldObject == null || (request.kind.kind == 'Scale'
           ? object.?spec.?replicas.orValue(0) != oldObject.?spec.?replicas.orValue(0)
+          {{- if $kind.Counts }} ||
+          oldObject.?spec.?replicas.orValue(0) == 0
+          {{- end }}
           {{- if $count }}
           : object{{ $count }}.orValue(0) != oldObject{{ $count }}.orValue(0) ||
           object.?spec.?template.?metadata.?labels != oldObject.?spec.?template.?metadata.?labels ||
@@ -57,37 +79,23 @@ webhooks:
           !(key in ['kubectl.kubernetes.io/last-applied-configuration', 'deployment.kubernetes.io/revision']) &&
           pair[0].metadata.annotations[?key] != pair[1].metadata.?annotations[?key])))
     {{- include "plimsoll.webhook" $ | nindent 4 }}
-        {{- with $closed }}
-        - key: kubernetes.io/metadata.name
-          operator: {{ ternary "NotIn" "In" (eq $policy "Ignore") }}
-          values: {{ toJson . }}
-        {{- end }}
-  {{- end }}
-  {{- end }}
-  # It stays while Scalers are off, to put targets back. Plimsoll's own empty patches must reach it.
-  - name: redirect.plimsoll.io
-    failurePolicy: Ignore
-    reinvocationPolicy: IfNeeded
+  {{- with $closed }}
+  - name: {{ list "needs-an-answer" $kind.resource $kind.group "closed.plimsoll.io" | compact | join "." }}
+    failurePolicy: Fail
     rules:
-      - {apiGroups: [autoscaling], apiVersions: [v2], resources: [horizontalpodautoscalers], operations: [CREATE, UPDATE]}
-      - {apiGroups: [keda.sh], apiVersions: [v1alpha1], resources: [scaledobjects], operations: [CREATE, UPDATE]}
-    matchConditions:
-      - name: not-the-hpa-of-a-scaledobject
-        expression: "!object.metadata.?ownerReferences.orValue([]).exists(o, o.kind == 'ScaledObject' && o.?controller.orValue(false))"
-    {{- include "plimsoll.webhook" . | replace "path: /guard" "path: /guard/redirect" | nindent 4 }}
----
-apiVersion: admissionregistration.k8s.io/v1
-kind: ValidatingWebhookConfiguration
-metadata:
-  name: plimsoll
-  {{- include "plimsoll.webhookMetadata" (dict "root" . "annotations" dict) | nindent 2 }}
-webhooks:
+      - {apiGroups: [{{ $kind.group | quote }}], apiVersions: [{{ $kind.version }}], resources: [{{ $kind.resource }}], operations: [CREATE], scope: Namespaced}
+    {{- include "plimsoll.webhook" $ | nindent 4 }}
+        - key: kubernetes.io/metadata.name
+          operator: In
+          values: {{ toJson . }}
+  {{- end }}
+  {{- end }}
   - name: roles-and-autoscalers.plimsoll.io
     failurePolicy: Ignore
     rules:
-      - {apiGroups: [plimsoll.io], apiVersions: [v1alpha1], resources: [scalingroles, scalingroletemplates], operations: [CREATE, UPDATE]}
-      - {apiGroups: [autoscaling], apiVersions: [v2], resources: [horizontalpodautoscalers], operations: [CREATE, UPDATE]}
-      - {apiGroups: [keda.sh], apiVersions: [v1alpha1], resources: [scaledobjects], operations: [CREATE, UPDATE]}
+      - {apiGroups: [plimsoll.io], apiVersions: [v1alpha1], resources: [scalingroles, scalingroletemplates], operations: [CREATE, UPDATE], scope: "*"}
+      - {apiGroups: [autoscaling], apiVersions: [v2], resources: [horizontalpodautoscalers], operations: [CREATE, UPDATE], scope: Namespaced}
+      - {apiGroups: [keda.sh], apiVersions: [v1alpha1], resources: [scaledobjects], operations: [CREATE, UPDATE], scope: Namespaced}
     matchConditions:
       - name: not-plimsoll
         expression: request.userInfo.username != '{{ include "plimsoll.user" . }}'
@@ -97,4 +105,19 @@ webhooks:
           ['autoscaling.keda.sh/paused', 'autoscaling.keda.sh/paused-replicas', 'plimsoll.io/audit-until'].exists(key,
           object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])
     {{- include "plimsoll.webhook" . | nindent 4 }}
+  # By this dry run the leader finds out whether kube-apiserver can call the guard.
+  - name: probe.plimsoll.io
+    failurePolicy: Fail
+    rules:
+      - {apiGroups: [internal.plimsoll.io], apiVersions: [v1alpha1], resources: [ledgers], operations: [CREATE], scope: Namespaced}
+    namespaceSelector:
+      matchLabels: {kubernetes.io/metadata.name: {{ .Release.Namespace | quote }}}
+    matchConditions:
+      - name: the-probe
+        expression: request.dryRun && object.metadata.name == 'probe.plimsoll.io'
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    timeoutSeconds: 1
+    clientConfig:
+      {{- include "plimsoll.service" . | nindent 6 }}
 {{- end }}

@@ -76,7 +76,7 @@ subjects:
 {{- $rules := list }}
 {{- range $group.rules }}
 {{- if eq .alert "PlimsollDown" }}
-{{- $_ := set .annotations "summary" "No Plimsoll replica is up. Direct writes are not guarded." }}
+{{- $_ := set .annotations "summary" "No Plimsoll replica is up. Direct writes that a role might refuse fail." }}
 {{- end }}
 {{- if ne .alert "PlimsollAPIUnavailable" }}
 {{- $rules = append $rules . }}

@@ -37,7 +37,7 @@ rules:
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
     resourceNames: [{{ printf "%s.%s" .resource .group | trimSuffix "." }}]
-    verbs: [get]
+    verbs: [get, watch]
   {{- end }}
   {{- end }}
   # Step rules list a group's pods before a step down.
@@ -82,20 +82,17 @@ rules:
       - validatingadmissionpolicies
       - validatingadmissionpolicybindings
     verbs: [list, watch]
-  {{- if $builtin }}
+  # The policy plimsoll-webhooks limits what Plimsoll may write there.
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
+    resourceNames: [plimsoll]
+    verbs: [get{{ if .Values.guard.enabled }}, update{{ end }}]
+  {{- if and $builtin .Values.scalers.enabled }}
   # Injecting the CA.
-  {{- if .Values.scalers.enabled }}
   - apiGroups: [apiregistration.k8s.io]
     resources: [apiservices]
     resourceNames: [v1alpha1.autoscaling.plimsoll.io]
     verbs: [list, watch, update]
-  {{- end }}
-  {{- if .Values.guard.enabled }}
-  - apiGroups: [admissionregistration.k8s.io]
-    resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
-    resourceNames: [plimsoll]
-    verbs: [update]
-  {{- end }}
   {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1

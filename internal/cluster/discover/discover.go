@@ -119,10 +119,12 @@ func (f Finder) find(ctx context.Context, gvk schema.GroupVersionKind, namespace
 	return nil, nil, NotInstalledError{gvk.GroupKind()}
 }
 
+// Definitions is the resource of CustomResourceDefinitions.
+var Definitions = apiextensionsv1.SchemeGroupVersion.WithResource("customresourcedefinitions")
+
 // readDefinition takes the paths behind /scale, and the schemas, from the kind's definition, if it has one.
 func (f Finder) readDefinition(ctx context.Context, kind *workloads.Kind, uses *workloads.Uses) error {
-	definitions := f.Dynamic.Resource(apiextensionsv1.SchemeGroupVersion.WithResource("customresourcedefinitions"))
-	stored, err := definitions.Get(ctx, kind.GVR().GroupResource().String(), metav1.GetOptions{})
+	stored, err := f.Dynamic.Resource(Definitions).Get(ctx, kind.GVR().GroupResource().String(), metav1.GetOptions{})
 	switch {
 	case apierrors.IsNotFound(err):
 		return nil
@@ -138,7 +140,7 @@ func (f Finder) readDefinition(ctx context.Context, kind *workloads.Kind, uses *
 	ScalePaths(&crd, kind)
 	uses.Schemas, uses.Generation = map[string]*workloads.Schema{}, crd.Generation
 	for _, version := range crd.Spec.Versions {
-		if version.Schema != nil {
+		if version.Served && version.Schema != nil {
 			uses.Schemas[version.Name] = workloads.SchemaOf(version.Schema.OpenAPIV3Schema)
 		}
 	}

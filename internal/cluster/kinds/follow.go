@@ -117,7 +117,7 @@ func (ws *Watches) keepState(ctx context.Context, w *Watch, state State, synced 
 		ws.settle(w, state)
 	}
 	// The chart may grant another use of the kind, and an upgrade of its operator change its schema.
-	for w.key.Purpose == AsWorkload && kind.NewTyped() == nil && sleep(ctx, maxPause) {
+	for w.key.Purpose == AsWorkload && kind.NewTyped() == nil && ws.awaitChange(ctx, state) {
 		if now := ws.probe(ctx, w.key); now.Err == nil && reflect.DeepEqual(now.Kind, kind) {
 			state.Uses = now.Uses
 			ws.settle(w, state)
@@ -127,4 +127,13 @@ func (ws *Watches) keepState(ctx context.Context, w *Watch, state State, synced 
 	}
 	<-ctx.Done()
 	return nil
+}
+
+// awaitChange reports false if ctx has ended first. It waits at most maxPause, since no watch tells of new rights.
+func (ws *Watches) awaitChange(ctx context.Context, state State) bool {
+	patient, cancel := context.WithTimeout(ctx, maxPause)
+	defer cancel()
+	ws.source.AwaitChange(patient, state)
+	// Discovery follows a definition a moment later.
+	return sleep(ctx, firstPause)
 }

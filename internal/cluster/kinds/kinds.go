@@ -41,6 +41,8 @@ type Consumer struct {
 type Source interface {
 	// Find looks for a kind, and checks that Plimsoll may use it. The State has a Kind if it was found.
 	Find(context.Context, Key) (State, error)
+	// AwaitChange returns once the definition that was found may have changed, or ctx has ended.
+	AwaitChange(context.Context, State)
 	// ListWatch gives the objects of a kind, and an example of their type.
 	ListWatch(*workloads.Kind, Purpose) (*toolscache.ListWatch, runtime.Object)
 }

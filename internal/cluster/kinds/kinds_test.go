@@ -58,6 +58,8 @@ func (s *server) Find(context.Context, Key) (State, error) {
 	return State{Kind: workloads.Conventional(search.WithVersion(s.version), searches.Resource), Uses: &workloads.Uses{}}, s.refusal
 }
 
+func (*server) AwaitChange(ctx context.Context, _ State) { <-ctx.Done() }
+
 func (s *server) ListWatch(kind *workloads.Kind, _ Purpose) (*toolscache.ListWatch, runtime.Object) {
 	object := func() *unstructured.Unstructured {
 		obj := &unstructured.Unstructured{}

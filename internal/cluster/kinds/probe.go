@@ -8,6 +8,7 @@ import (
 	"time"
 
 	authorizationv1 "k8s.io/api/authorization/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/fields"
@@ -99,6 +100,26 @@ func (s Server) may(ctx context.Context, kind *workloads.Kind, subresource, hint
 		}
 	}
 	return nil
+}
+
+// AwaitChange implements Source.
+func (s Server) AwaitChange(ctx context.Context, found State) {
+	stream, err := s.Dynamic.Resource(discover.Definitions).Watch(ctx, metav1.ListOptions{
+		FieldSelector: fields.OneTermEqualSelector("metadata.name", found.Kind.GVR().GroupResource().String()).String(),
+	})
+	if apierrors.IsForbidden(err) {
+		<-ctx.Done()
+	}
+	if err != nil {
+		return
+	}
+	defer stream.Stop()
+	// The watch begins with the definition as it is now.
+	for event := range stream.ResultChan() {
+		if definition, ok := event.Object.(metav1.Object); !ok || definition.GetGeneration() != found.Uses.Generation {
+			return
+		}
+	}
 }
 
 // ListWatch implements Source.

@@ -92,11 +92,16 @@ func (l *Lookup) RolesOf(ctx context.Context, w bounds.Write) (roles, generated 
 		return isNew
 	}
 	for _, form := range w.Forms() {
+		// A role may arrive in the cache at any moment. In this order it is found as pending, as stored, or as both.
+		var pending []*plimsoll.ScalingRole
+		for _, t := range index.Templates() {
+			pending = append(pending, templates.Pending(t, form, namespace, index))
+		}
 		for _, role := range slices.Concat(index.RolesSelecting(form), l.running(ctx, index, form)) {
 			add(role)
 		}
-		for _, t := range index.Templates() {
-			if role := templates.Pending(t, form, namespace, index); add(role) {
+		for _, role := range pending {
+			if add(role) {
 				generated = append(generated, role)
 			}
 		}

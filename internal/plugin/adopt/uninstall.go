@@ -25,10 +25,10 @@ type Leftover struct {
 	Reason, Message string
 }
 
-// Uninstall takes the guard away, and points every autoscaler back at its workload. Whatever fails, it
+// Uninstall takes the mutating webhooks away, and points every autoscaler back at its workload. Whatever fails, it
 // lists the leftovers that it knows of.
 func Uninstall(ctx context.Context, c snapshot.Cluster) (left []Leftover, err error) {
-	// Its webhook would redirect them again.
+	// One of them would redirect them again.
 	webhooks := admissionregistrationv1.SchemeGroupVersion.WithResource("mutatingwebhookconfigurations")
 	if err = c.Dynamic.Resource(webhooks).Delete(ctx, "plimsoll", metav1.DeleteOptions{}); apierrors.IsNotFound(err) {
 		err = nil

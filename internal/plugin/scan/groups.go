@@ -85,6 +85,8 @@ func (s *scanner) protection(role *bounds.Role) (state State, note string) {
 		return Audited, ""
 	case guarded == nil && s.Plimsoll == Installed:
 		return Unknown, "Plimsoll has not seen role " + role.Name + " yet"
+	case guarded != nil && guarded.Status == metav1.ConditionUnknown:
+		return Unknown, text.Line(guarded.Message)
 	case guarded != nil && guarded.Status != metav1.ConditionTrue:
 		return Unguarded, text.Line(guarded.Message)
 	case role.Object.Spec.DirectWrites == plimsoll.DirectWritesWarn:

@@ -12,6 +12,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/fields"
@@ -19,17 +20,30 @@ import (
 	"k8s.io/client-go/kubernetes"
 	toolscache "k8s.io/client-go/tools/cache"
 	"k8s.io/klog/v2"
+	"k8s.io/utils/ptr"
 )
+
+// CA is the CA in a Secret. Its zero value has none.
+type CA struct{ pem atomic.Pointer[[]byte] }
+
+// PEM gives the CA, or nil.
+func (ca *CA) PEM() []byte { return ptr.Deref(ca.pem.Load(), nil) }
 
 // Mirror keeps the key pair of a Secret in a file in dir, and returns its path once it is
 // there. One file holds both halves, so that no reader sees a key with the wrong certificate.
-func Mirror(ctx context.Context, client kubernetes.Interface, secret types.NamespacedName, dir string) (string, error) {
+// It keeps the CA in issued for as long as the Secret has the key of that CA too.
+func Mirror(ctx context.Context, client kubernetes.Interface, secret types.NamespacedName, dir string, issued *CA) (string, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return "", err
 	}
 	path, written := filepath.Join(dir, corev1.TLSCertKey), make(chan struct{})
 	first := sync.OnceFunc(func() { close(written) })
 	changed := func(obj any) {
+		if data := obj.(*corev1.Secret).Data; len(data["ca.key"]) > 0 {
+			issued.pem.Store(new(data["ca.crt"]))
+		} else {
+			issued.pem.Store(nil)
+		}
 		if err := store(path, obj.(*corev1.Secret)); err != nil {
 			klog.InfoS("Waiting for a usable certificate", "secret", secret, "cause", err)
 			return
@@ -40,7 +54,9 @@ func Mirror(ctx context.Context, client kubernetes.Interface, secret types.Names
 		ListerWatcher: toolscache.NewListWatchFromClient(client.CoreV1().RESTClient(), "secrets", secret.Namespace,
 			fields.OneTermEqualSelector("metadata.name", secret.Name)),
 		ObjectType: &corev1.Secret{},
-		Handler:    toolscache.ResourceEventHandlerFuncs{AddFunc: changed, UpdateFunc: func(_, obj any) { changed(obj) }},
+		Handler: toolscache.ResourceEventHandlerFuncs{
+			AddFunc: changed, UpdateFunc: func(_, obj any) { changed(obj) }, DeleteFunc: func(any) { issued.pem.Store(nil) },
+		},
 	})
 	klog.InfoS("Reading the serving certificate", "secret", secret)
 	go informer.RunWithContext(ctx)

@@ -17,8 +17,6 @@ import (
 type Issuer struct {
 	// Secret is in the namespace of the Service plimsoll, which the certificate names.
 	Secret types.NamespacedName
-	// Webhooks is the name of the two webhook configurations, or "" without the guard.
-	Webhooks string
 	// NoAPIService says that Scalers are switched off. There is no APIService then, and no right to
 	// watch for one, without which the manager would never start.
 	NoAPIService bool
@@ -27,7 +25,7 @@ type Issuer struct {
 }
 
 // Manager returns a manager that keeps a CA and a certificate in the Secret, and the CA in
-// the APIService and the webhook configurations. Every replica runs it, so that none waits
+// the APIService. The leader puts it into the webhooks. Every replica runs it, so that none waits
 // for a leader in order to start. Their writes are conditional.
 func (i Issuer) Manager(config *rest.Config) (manager.Manager, error) {
 	apiService := autoscaling.GroupVersion.Version + "." + autoscaling.GroupVersion.Group
@@ -35,15 +33,9 @@ func (i Issuer) Manager(config *rest.Config) (manager.Manager, error) {
 	if !i.NoAPIService {
 		targets = append(targets, rotator.WebhookInfo{Type: rotator.APIService, Name: apiService})
 	}
-	if i.Webhooks != "" {
-		targets = append(targets, rotator.WebhookInfo{Type: rotator.Mutating, Name: i.Webhooks}, rotator.WebhookInfo{Type: rotator.Validating, Name: i.Webhooks})
-	}
 	config = rest.CopyConfig(config)
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper {
-		return byName{next, map[string]string{
-			"secrets": i.Secret.Name, "apiservices": apiService,
-			"mutatingwebhookconfigurations": i.Webhooks, "validatingwebhookconfigurations": i.Webhooks,
-		}}
+		return byName{next, map[string]string{"secrets": i.Secret.Name, "apiservices": apiService}}
 	})
 	mgr, err := manager.New(config, manager.Options{Metrics: metricsserver.Options{BindAddress: "0"}})
 	if err != nil {

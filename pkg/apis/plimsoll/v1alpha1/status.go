@@ -170,7 +170,8 @@ const (
 	ConditionReady = "Ready"
 	// ConditionInBounds is true when the counts satisfy the role's own bounds.
 	ConditionInBounds = "InBounds"
-	// ConditionGuarded is true when direct writes to the role's groups reach the guard.
+	// ConditionGuarded is true when direct writes to the role's groups reach the guard, and the groups are on
+	// the list that holds them while Plimsoll is down.
 	ConditionGuarded = "Guarded"
 	// ConditionStalled is present while the object cannot become Ready without a change.
 	ConditionStalled = "Stalled"
@@ -231,6 +232,16 @@ const (
 	// ReasonWrongReplicasPath means that they watch another field than the kind's count. The role
 	// is not Ready either.
 	ReasonWrongReplicasPath = "WrongReplicasPath"
+	// ReasonWebhookChanged means that the webhook for the role's kind is no longer as the chart made it.
+	ReasonWebhookChanged = "WebhookChanged"
+	// ReasonUnreachable means that kube-apiserver cannot call the guard.
+	ReasonUnreachable = "Unreachable"
+	// ReasonListing goes with Guarded=Unknown, while the role's groups or bounds are on their way to the list.
+	ReasonListing = "Listing"
+	// ReasonNotListed means that the list cannot be written.
+	ReasonNotListed = "NotListed"
+	// ReasonListFull means that the list has no room for some of the role's groups.
+	ReasonListFull = "ListFull"
 )
 
 // The reasons of a role's other conditions.
