@@ -8,7 +8,7 @@ ARCH ?= amd64,arm64
 KEDA ?= 1
 HELM = $$(go run ./test/cmd/cluster tool helm)
 
-.PHONY: help build demo test unit e2e pods upgrade cluster cluster-down generate lint monitoring soak bench fuzz image image-archive
+.PHONY: help build demo test unit e2e bursts pods upgrade cluster cluster-down generate lint monitoring soak bench fuzz image image-archive
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-13s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -26,6 +26,9 @@ unit: ## Run the unit tests with the race detector
 
 e2e: ## Run the end-to-end tests; RUN=regexp picks some, KUBE_BIN=dir another Kubernetes
 	go test -tags e2e -count=1 -timeout 90m -p 1 -parallel 8 -v -run '$(RUN)' ./test/e2e ./test/products
+
+bursts: ## Send ten bursts of bad writes beside busy processors
+	go test -tags e2e -count=1 -timeout 30m -v -run TestNoBadWriteOfABurstIsStored ./test/e2e -args -bursts=10
 
 pods: ## Test the chart's pods on a real node, which needs Linux and root; RUN=regexp picks some
 	go test -tags pods -count=1 -timeout 60m -v -run '$(RUN)' ./test/pods

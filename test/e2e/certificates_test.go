@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net"
 	"regexp"
+	"strings"
 	"sync"
 	"testing"
 
@@ -44,9 +45,11 @@ func (s space) injectAsCertManager(ca []byte) {
 		}
 	}
 	set("apiservice/v1alpha1.autoscaling.plimsoll.io", "/spec")
-	// The first webhook is the one for StatefulSets.
-	set("mutatingwebhookconfiguration/plimsoll", "/webhooks/0/clientConfig")
-	set("validatingwebhookconfiguration/plimsoll", "/webhooks/0/clientConfig")
+	for _, object := range []string{"mutatingwebhookconfiguration/plimsoll", "validatingwebhookconfiguration/plimsoll"} {
+		for i := range strings.Fields(s.kubectl("get " + object + " -o jsonpath={.webhooks[*].name}")) {
+			set(object, fmt.Sprintf("/webhooks/%d/clientConfig", i))
+		}
+	}
 }
 
 // cert-manager does not run here. The test writes the Secret and injects the CA in its place.
@@ -72,6 +75,8 @@ func TestChangingTheCertificateSource(t *testing.T) {
 		s.restart()
 	})
 	t.Cleanup(back)
+	s.awaitListed("r")
+	defer s.neverPasses("a", 1)()
 	issue("company-tls")
 	s.upgradeFails(fromSecret("plimsoll-tls"), "this upgrade would delete it", "a Secret of another name")
 
@@ -81,7 +86,7 @@ func TestChangingTheCertificateSource(t *testing.T) {
 	s.injectAsCertManager(ca.PEM)
 	s.awaitServed()
 	s.equal(string(ca.PEM), string(s.secret().Data["ca.crt"]))
-	s.upgradeFails(fromSecret("company-tls"), "kubectl delete apiservice/")
+	s.upgradeFails(fromSecret("company-tls"), "--force-conflicts")
 
 	t.Log("from cert-manager to builtin")
 	s.upgradeFails("certificates: {source: builtin}", "would overwrite Secret plimsoll-tls", "certificates.secretName", "plimsoll-tls-builtin")
@@ -94,9 +99,8 @@ func TestChangingTheCertificateSource(t *testing.T) {
 	s.check(err)
 	defer collector.Close()
 	tracing := fmt.Sprintf(`env: [{name: OTEL_EXPORTER_OTLP_ENDPOINT, value: "http://%s"}, {name: OTEL_BSP_MAX_QUEUE_SIZE, value: "4"}]`, collector.Addr())
-	failure := s.upgradeFails(fromSecret("company-tls"), "Run `kubectl delete ")
-	s.kubectl(regexp.MustCompile("`kubectl (.*)`").FindStringSubmatch(failure)[1])
-	s.check(env.Install(t.Context(), fromSecret("company-tls"), tracing))
+	failure := s.upgradeFails(fromSecret("company-tls"), "run Helm again with --")
+	s.check(env.InstallWith(t.Context(), strings.Fields(regexp.MustCompile("again with (.*)").FindStringSubmatch(failure)[1]), fromSecret("company-tls"), tracing))
 	s.restart()
 	s.awaitServed()
 	for i := range 50 {

@@ -85,7 +85,7 @@ func TestChartWithoutScalers(t *testing.T) {
 	s := parallel(t)
 	chart := s.manifests("{scalers: {enabled: false}, monitoring: {alerts: true}}")
 	s.contains(chart["Deployment/plimsoll"], "--scalers=false")
-	s.contains(chart["PrometheusRule/plimsoll"], "Direct writes are not guarded")
+	s.contains(chart["PrometheusRule/plimsoll"], "Direct writes that a role might refuse fail")
 	for name, manifest := range chart {
 		if !strings.HasPrefix(name, "CustomResourceDefinition/") && strings.Contains(manifest, "autoscaling.plimsoll.io") {
 			t.Errorf("%s is still about Scalers:\n%s", name, manifest)

@@ -167,12 +167,16 @@ func TestGuardSeesOnlyChangesOfCount(t *testing.T) {
 	s := alone(t)
 	s.groups(3)
 	s.role("floor: 1")
-	calls := func() float64 {
+	s.awaitListed("r")
+	calls := func() (calls float64) {
 		page, err := env.Kube.Discovery().RESTClient().Get().AbsPath("/metrics").DoRaw(t.Context())
 		s.check(err)
-		n, err := cluster.Sum(page, "apiserver_admission_webhook_request_total", map[string]string{"name": "statefulsets.apps.open.plimsoll.io"})
-		s.check(err)
-		return n
+		for _, name := range []string{"statefulsets.apps.open", "needs-an-answer.statefulsets.list", "clamp.statefulsets.list"} {
+			n, err := cluster.Sum(page, "apiserver_admission_webhook_request_total", map[string]string{"name": name + ".plimsoll.io"})
+			s.check(err)
+			calls += n
+		}
+		return calls
 	}
 	before := calls()
 	s.apply("%s", workload{name: "a", replicas: 3, image: "v2"})
@@ -180,10 +184,14 @@ func TestGuardSeesOnlyChangesOfCount(t *testing.T) {
 	s.grants("a", 4, 4)
 	space{T: t, ns: metav1.NamespaceSystem}.temporary("%s", workload{name: "a", replicas: 0})
 	s.equal(before, calls())
-	s.kubectl("scale sts/a --replicas=5")
-	if calls() == before {
-		t.Error("a change of count did not reach the guard")
-	}
+	s.check(s.direct("a").Set(t.Context(), 5).Err)
+	s.equal(before+1, calls())
+
+	// A write that the list holds comes twice, and is judged once.
+	denials := s.metric("plimsoll_scale_requests_total", map[string]string{"outcome": "denied"})
+	s.fails(s.direct("a").Set(t.Context(), 0), http.StatusForbidden, "needs-an-answer")
+	s.awaitEvent("ScalingRole/r", "ScaleRefused")
+	s.equal(denials+1, s.metric("plimsoll_scale_requests_total", map[string]string{"outcome": "denied"}))
 }
 
 func TestNothingIsRefusedInATerminatingNamespace(t *testing.T) {
@@ -208,7 +216,7 @@ func TestARoleSaysWhenItIsNotGuarded(t *testing.T) {
 	s.awaitCondition("r", "Guarded", "True/Covered")
 	t.Cleanup(func() { s.check(env.Install(context.Background())) })
 	webhooks := func(patch string) {
-		_, err := s.try("", "patch", "mutatingwebhookconfiguration/plimsoll", "--field-manager=helm", "--type=strategic", "-p", patch)
+		_, err := s.try("", "patch", "validatingwebhookconfiguration/plimsoll", "--field-manager=helm", "--type=strategic", "-p", patch)
 		s.check(err)
 	}
 	webhooks(`{"webhooks": [{"name": "pools.test.plimsoll.io.open.plimsoll.io", "$patch": "delete"}]}`)
@@ -231,7 +239,7 @@ func TestARoleSaysWhenItIsNotGuarded(t *testing.T) {
 
 	s.check(env.Install(t.Context(), "guard: {excludedNamespaces: ["+s.ns+"]}"))
 	s.awaitCondition("r", "Guarded", "False/NamespaceExcluded", "guard.excludedNamespaces")
-	s.kubectl("delete mutatingwebhookconfiguration/plimsoll")
+	s.kubectl("delete validatingwebhookconfiguration/plimsoll")
 	s.awaitCondition("r", "Guarded", "False/GuardOff", "guard.enabled")
 	s.check(env.Install(t.Context()))
 	s.awaitRefusal(`patch pool a --type=merge -p {"spec":{"size":{"wanted":1}}}`, "floor of 3")

@@ -142,7 +142,7 @@ func start(ctx context.Context, dir string) (err error) {
 	for _, r := range env.Replicas {
 		r.Intercept(route)
 	}
-	if admin, err = client.NewWithWatch(env.Admin, client.Options{}); err != nil {
+	if admin, err = newAdmin(); err != nil {
 		return err
 	}
 	asEditor, asHPA = env.User("editor"), env.User(hpaUser)
@@ -152,6 +152,8 @@ func start(ctx context.Context, dir string) (err error) {
 	_, err = env.Run(ctx, "", "kubectl", "create", "clusterrolebinding", "editor", "--clusterrole=edit", "--user=editor")
 	return err
 }
+
+func newAdmin() (client.WithWatch, error) { return client.NewWithWatch(env.Admin, client.Options{}) }
 
 func route(w http.ResponseWriter, r *http.Request, apiserver http.Handler) {
 	_, rest, _ := strings.Cut(r.URL.Path, "/namespaces/")

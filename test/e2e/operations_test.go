@@ -124,8 +124,11 @@ func TestOutageAndRestart(t *testing.T) {
 	})
 	s.hasCounts(1, 1)
 	s.kubectl("delete configmap dial")
-	s.kubectl("scale sts/b --replicas=0")
-	closed.refused("scale sts/a --replicas=3", "failed calling webhook")
+	s.kubectl("annotate sts/b plimsoll.io/confirm-scale=1-to-0")
+	s.kubectl(`patch sts/b -p {"spec":{"replicas":0}}`)
+	_, err := closed.applyAs("test", workload{name: "b", replicas: 1}.String())
+	closed.contains(fmt.Sprint(err), "no-answer-from-plimsoll/so-nothing-was-created")
+	closed.kubectl("scale sts/a --replicas=3")
 	closed.kubectl("set image sts/a main=v2")
 	s.kubectl("create role author --verb=create --resource=scalingroles.plimsoll.io")
 	s.kubectl("create rolebinding author --role=author --user=author")
@@ -170,9 +173,11 @@ func TestTheWayOutOfAnOutageAndBack(t *testing.T) {
 	s, doomed := alone(t), alone(t)
 	s.groups(4)
 	s.role("floor: 3")
+	s.awaitListed("r")
 	s.temporary("%s", hpa(onScaler("a"), 1, 5))
 
 	env.KillReplicas()
+	s.refused("scale sts/a --replicas=1", "no-answer-from-plimsoll")
 	back := sync.OnceFunc(func() {
 		s.check(env.Install(context.Background()))
 		s.restart()
@@ -180,6 +185,7 @@ func TestTheWayOutOfAnOutageAndBack(t *testing.T) {
 	t.Cleanup(back)
 	s.kubectl("delete apiservice v1alpha1.autoscaling.plimsoll.io")
 	s.kubectl("delete mutatingwebhookconfiguration,validatingwebhookconfiguration plimsoll")
+	s.awaitRefusal("scale sts/a --replicas=1", "scaled")
 	s.contains(s.kubectl("plimsoll adopt --all --revert"), "now targets StatefulSet a")
 	doomed.deleteNamespace()
 

@@ -107,13 +107,13 @@ func TestOrphanedPodsAreAdoptedAsAStep(t *testing.T) {
 	s.apply("%s", workload{name: "a", replicas: 5, pods: true})
 }
 
-func TestANamespaceIsDeletedWhereTheGuardFailsClosed(t *testing.T) {
+func TestANamespaceIsDeletedWhileItsGroupsAreHeld(t *testing.T) {
 	up, down := alone(t), alone(t)
 	for _, s := range []space{up, down} {
 		s.groups(3)
 		s.role(confirmedRemoval)
+		s.awaitListed("r")
 	}
-	up.check(env.Install(t.Context(), "guard: {failClosedNamespaces: ["+up.ns+", "+down.ns+"]}"))
 	t.Cleanup(func() {
 		up.check(env.Install(context.Background()))
 		up.restart()

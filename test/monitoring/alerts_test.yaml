@@ -43,7 +43,7 @@ tests:
         exp_alerts: &failedOpen
           - exp_labels: {severity: warning}
             exp_annotations:
-              summary: Writes have passed unchecked, because kube-apiserver got no answer from the guard.
+              summary: kube-apiserver got no answer from the guard, and went by its list alone.
               runbook: docs/runbook.md#plimsollguardfailedopen
       - {alertname: PlimsollGuardFailedOpen, eval_time: 38m}
       - {alertname: PlimsollGuardFailedOpen, eval_time: 44m, exp_alerts: *failedOpen}

@@ -13,6 +13,7 @@ import (
 	"os"
 	"testing"
 
+	"github.com/plimsoll-io/plimsoll/test/cluster"
 	"github.com/plimsoll-io/plimsoll/test/image"
 	"github.com/plimsoll-io/plimsoll/test/node"
 )
@@ -27,7 +28,7 @@ func TestMain(m *testing.M) {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}
-	os.Exit(node.Run(node.Options{KEDA: true, CRDs: crds, Prepare: buildOperator}, func(n *node.Node) int {
+	os.Exit(node.Run(node.Options{KEDA: true, CRDs: crds + "\n---" + cluster.SearchCRD, Prepare: buildOperator}, func(n *node.Node) int {
 		env = n
 		server, err := image.Plimsoll(n.Bin("apiserver"))
 		if err == nil {

@@ -23,14 +23,16 @@ func plimsoll(t *testing.T) release { return release{space{t, cluster.Namespace}
 const replicaLabel = "app.kubernetes.io/name=plimsoll"
 
 // The Lease is shorter than by default, so that the tests wait less for a new leader. The guard has
-// longer to answer, since it fails open and a busy machine can hold up a request for seconds.
+// longer to answer, since a busy machine can hold up a request for seconds.
 const (
 	shortLease = "--leader-elect-lease-duration=15s"
 	testValues = `
 image: {tag: test}
 guard: {timeoutSeconds: 20}
 extraArgs: [` + shortLease + `]
-extraKinds: [{use: Counts, group: monitoring.coreos.com, version: v1, kind: Alertmanager, resource: alertmanagers}]
+extraKinds:
+  - {use: Counts, group: monitoring.coreos.com, version: v1, kind: Alertmanager, resource: alertmanagers}
+  - {use: Counts, group: test.plimsoll.io, version: v1, kind: Search, resource: searches}
 `
 )
 
@@ -58,6 +60,7 @@ func (r release) awaitRest() []corev1.Pod {
 	r.eventually(func() error {
 		return env.Kube.Discovery().RESTClient().Get().AbsPath("/apis/autoscaling.plimsoll.io/v1alpha1/scalers").Do(context.Background()).Error()
 	})
+	r.check(env.AwaitGuard(context.Background()))
 	return pods
 }
 

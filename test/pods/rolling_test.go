@@ -118,6 +118,8 @@ func TestRollingRestart(t *testing.T) {
 		s.pending(name)
 	}
 
+	s.kubectl("wait scalingroles --all --timeout=3m --for=condition=Guarded")
+
 	t.Log("By default, nothing fails but a write that crosses a GOAWAY.")
 	stop := s.repeat(s.crowd(scaleclient.Answer.CrossedGoAway)...)
 	own.roll(func() { own.install(withoutHTTP2) })

@@ -48,6 +48,10 @@ func (r *run) injectFaults(random *rand.Rand) map[string]int {
 			leader.Kill()
 		}},
 		{"kube-apiserver restart", func(*cluster.Replica) { r.check(c.RestartAPIServer(ctx)) }},
+		{"no replica", func(*cluster.Replica) {
+			c.KillReplicas()
+			time.Sleep(maxPause)
+		}},
 	}
 	made, start := map[string]int{}, time.Now()
 	for i := range *faults + 1 {
@@ -66,7 +70,7 @@ func (r *run) injectFaults(random *rand.Rand) map[string]int {
 			break
 		}
 		// Every kind comes once. The last faults end no process, so that a leak has time to show.
-		kind := kinds[[]int{0, 0, 1, 1, 2, 2, 3, 3, 4, 4, 5, 6}[random.IntN(12)]]
+		kind := kinds[[]int{0, 0, 1, 1, 2, 2, 3, 3, 4, 4, 5, 6, 7}[random.IntN(13)]]
 		if i < len(kinds) {
 			kind = kinds[i]
 		} else if i >= *faults*9/10 {

@@ -161,8 +161,7 @@ func start(t *testing.T, roles []*role) *run {
 	})
 	r.cluster, err = cluster.Start(t.Context(), cluster.Options{
 		Dir: dir, NoControllers: true, Intercept: true, CRDs: cluster.SearchCRD,
-		// The guard fails closed, so that a replica which is down excuses no write.
-		Values: []string{"extraArgs: [--leader-elect-lease-duration=6s]", "guard: {failClosedNamespaces: [" + namespace + "]}", cluster.SearchValues},
+		Values: []string{"extraArgs: [--leader-elect-lease-duration=6s]", cluster.SearchValues},
 	})
 	r.check(err)
 	t.Cleanup(r.cluster.Stop)
@@ -224,6 +223,7 @@ func (r *run) settled(role *role) error {
 	}
 	status := object.Status
 	if status.ObservedGeneration != object.Generation || !meta.IsStatusConditionTrue(status.Conditions, plimsoll.ConditionReady) ||
+		!meta.IsStatusConditionTrue(status.Conditions, plimsoll.ConditionGuarded) ||
 		len(status.Groups) != role.groups || len(stored.Earlier) > 0 {
 		return fmt.Errorf("its status is %+v, and its earlier counts are %v", status, stored.Earlier)
 	}

@@ -232,10 +232,18 @@ func (s space) eachGrants(name string, requested, granted int32, warning string)
 	}
 }
 
-// guardRefuses waits for a direct write to be refused. It is a dry run, since it passes while
+// guardRefuses waits for a direct write to be refused. It is a dry run, since under the release it passes while
 // kube-apiserver still has a connection to a replica that has gone.
+//
+// A replica of the release does not answer at the new chart's paths. As the changelog says, nothing is guarded until a new
+// one has led. From then on the write fails, whichever replica it reaches.
 func (s space) guardRefuses(name string, requested int32, message string) {
 	s.Helper()
+	if s.rollout.newChart && !s.rollout.listed {
+		return
+	} else if s.rollout.mixed() {
+		message = ".list.plimsoll.io"
+	}
 	target := scaleclient.New(s.rollout.Admin).StatefulSet(s.ns, name)
 	target.Query = "dryRun=All"
 	s.eventually(func() error {

@@ -80,6 +80,10 @@ func upgradeFrom(t *testing.T, commit string, subjects []subject) {
 			t.Fatalf("%s: the wrong replica leads", stage.name)
 		}
 		r.newChart, r.newLeader, r.upgraded = true, leader == first, stage.upgraded
+		if r.newLeader && !r.listed {
+			check(t, r.AwaitGuard(t.Context()))
+			r.listed = true
+		}
 		for _, sub := range subjects {
 			r.in(t, sub, stage.name, func(s space) {
 				sub.check(s)
@@ -113,8 +117,10 @@ type rollout struct {
 	admin client.Client
 	// newChart is set once the CRDs are the working tree's, and newLeader while one of its replicas leads.
 	newChart, newLeader bool
-	upgraded            []*cluster.Replica
-	late                lateWrite
+	// listed is set once such a replica has led.
+	listed   bool
+	upgraded []*cluster.Replica
+	late     lateWrite
 }
 
 // mixed reports whether replicas of both versions run.
