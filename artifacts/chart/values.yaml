@@ -61,6 +61,8 @@ guard:
   timeoutSeconds: 3
   # While Plimsoll is down, Hold fails each write that an enforced role might refuse. Pass lets it through.
   whenDown: Hold
+  # Judge a Helm upgrade or rollback before any of it is applied. Plimsoll then sees Helm's records, with their values and Secrets.
+  helm: true
   # Namespaces in which no workload can be created while Plimsoll is down. Their roles are held under Pass too.
   failClosedNamespaces: []
   # Namespaces that the guard never sees, besides Plimsoll's own and kube-system.

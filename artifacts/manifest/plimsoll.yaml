@@ -255,6 +255,145 @@ spec:
             type: string
           metadata:
             type: object
+          passes:
+            description: passes holds the whole changes that the role has judged,
+              and whose writes are still to come.
+            items:
+              description: 'Pass is a whole change: that of a Helm release, or an
+                edit of an operator''s resource.'
+              properties:
+                record:
+                  type: string
+                release:
+                  description: |-
+                    release is the Helm release, as NAMESPACE/NAME. record is the Secret that it was judged by, which an uninstall has none of.
+                    user is the one who may carry it out.
+                  type: string
+                resource:
+                  description: resource is the operator's resource. Anybody may carry
+                    its edit out.
+                  properties:
+                    apiGroup:
+                      type: string
+                    kind:
+                      type: string
+                    name:
+                      type: string
+                  required:
+                  - apiGroup
+                  - kind
+                  - name
+                  type: object
+                steps:
+                  items:
+                    description: Step is what a whole change does to one group.
+                    properties:
+                      confirmed:
+                        description: confirmed is set if the step took a confirmation.
+                        type: boolean
+                      counts:
+                        description: counts and key say where the operator's resource
+                          declares the count. The step holds only while that says
+                          so.
+                        properties:
+                          default:
+                            format: int32
+                            type: integer
+                          key:
+                            type: string
+                          path:
+                            type: string
+                        required:
+                        - default
+                        - path
+                        type: object
+                      from:
+                        format: int32
+                        type: integer
+                      group:
+                        type: string
+                      key:
+                        type: string
+                      removes:
+                        description: removes is the UID of the object, if the group
+                          is deleted or leaves the role.
+                        type: string
+                      to:
+                        format: int32
+                        type: integer
+                    required:
+                    - from
+                    - group
+                    - to
+                    type: object
+                  type: array
+                  x-kubernetes-list-type: atomic
+                until:
+                  format: date-time
+                  type: string
+                user:
+                  type: string
+              required:
+              - steps
+              - until
+              type: object
+            type: array
+            x-kubernetes-list-type: atomic
+          releases:
+            description: releases holds what Helm has lately rendered for the role's
+              groups.
+            items:
+              description: Release is what one Helm release has rendered for the role's
+                groups.
+              properties:
+                deployed:
+                  items:
+                    description: Rendered is a group in a manifest.
+                    properties:
+                      group:
+                        type: string
+                      replicas:
+                        description: replicas is absent if the manifest has no count.
+                        format: int32
+                        type: integer
+                    required:
+                    - group
+                    type: object
+                  type: array
+                  x-kubernetes-list-type: atomic
+                failed:
+                  description: failed is set if that revision failed. deployed is
+                    then what the last deployed one rendered, if that is known. An
+                    upgrade starts from there.
+                  type: boolean
+                latest:
+                  items:
+                    description: Rendered is a group in a manifest.
+                    properties:
+                      group:
+                        type: string
+                      replicas:
+                        description: replicas is absent if the manifest has no count.
+                        format: int32
+                        type: integer
+                    required:
+                    - group
+                    type: object
+                  type: array
+                  x-kubernetes-list-type: atomic
+                name:
+                  description: name is the release's, as NAMESPACE/NAME.
+                  type: string
+                revision:
+                  description: revision is the latest that has ended, and latest what
+                    that rendered. A rollback starts from there.
+                  type: integer
+              required:
+              - name
+              - revision
+              type: object
+            type: array
+            x-kubernetes-list-type: atomic
           roleGone:
             description: roleGone is since when there has been no role of the ledger's
               name.
@@ -1057,6 +1196,12 @@ spec:
                       counts makes a field of each selected object the group, in place of the object's /scale. It is
                       for an operator's resource.
                     properties:
+                      appliedTo:
+                        description: |-
+                          appliedTo is a CEL expression that gives the name of the StatefulSet or Deployment to which the operator
+                          applies a count. That workload's roles then judge an edit of the count too. With runBy, it defaults to the group's name.
+                        maxLength: 4096
+                        type: string
                       default:
                         description: |-
                           default is the count while the field is absent. It defaults to 1. If what holds the field is
@@ -1961,6 +2106,12 @@ spec:
                           counts makes a field of each selected object the group, in place of the object's /scale. It is
                           for an operator's resource.
                         properties:
+                          appliedTo:
+                            description: |-
+                              appliedTo is a CEL expression that gives the name of the StatefulSet or Deployment to which the operator
+                              applies a count. That workload's roles then judge an edit of the count too. With runBy, it defaults to the group's name.
+                            maxLength: 4096
+                            type: string
                           default:
                             description: |-
                               default is the count while the field is absent. It defaults to 1. If what holds the field is
@@ -2741,6 +2892,34 @@ webhooks:
           oldObject == null || object.?spec != oldObject.?spec ||
           ['autoscaling.keda.sh/paused', 'autoscaling.keda.sh/paused-replicas', 'plimsoll.io/audit-until'].exists(key,
           object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])
+    admissionReviewVersions: [v1]
+    sideEffects: NoneOnDryRun
+    timeoutSeconds: 3
+    clientConfig:
+      service:
+        namespace: plimsoll-system
+        name: plimsoll
+        port: 443
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values: ["plimsoll-system","kube-system"]
+  # Helm stores its record before it runs a hook or applies an object. The record holds the release's values and Secrets.
+  - name: helm-releases.plimsoll.io
+    failurePolicy: Ignore
+    rules:
+      - {apiGroups: [""], apiVersions: [v1], resources: [secrets], operations: [CREATE, UPDATE, DELETE], scope: Namespaced}
+    objectSelector:
+      matchLabels: {owner: helm}
+    matchConditions:
+      - name: a-record
+        expression: "(object == null ? oldObject : object).?type.orValue('') == 'helm.sh/release.v1'"
+      - name: begins-ends-or-uninstalls
+        expression: >-
+          [[object, oldObject].map(o, o == null ? '' : string(o.metadata.?labels.?status.orValue('')))].exists(status,
+          oldObject == null ? status[0] in ['pending-upgrade', 'pending-rollback'] :
+          status[0] == 'uninstalling' || status[1].startsWith('pending-') && status[0] != status[1])
     admissionReviewVersions: [v1]
     sideEffects: NoneOnDryRun
     timeoutSeconds: 3

@@ -161,7 +161,8 @@ func assemble(ctx context.Context, o *options, mgr manager.Manager, lag *cluster
 	parts = server.Parts{
 		API: api, Ready: caches.Ready, Lookups: lookups, Scales: scale.NewScalers(writer, users, autoscalers.Of),
 		Guard: &guard.Guard{
-			Lookups: lookups, Admitter: scale.NewAdmitter(writer), Events: reporter, Autoscalers: autoscalers, Webhooks: caches.Webhooks, AutoscalerUsers: users,
+			Lookups: lookups, Admitter: scale.NewAdmitter(writer), Releases: scale.NewReleases(writer, api),
+			Events: reporter, Autoscalers: autoscalers, Webhooks: caches.Webhooks, AutoscalerUsers: users,
 		},
 	}
 	return parts, recorder, controller.Add(mgr, controller.Parts{

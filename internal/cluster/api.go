@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"time"
 
+	authenticationv1 "k8s.io/api/authentication/v1"
+	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -111,14 +113,32 @@ func (a *API) Workloads(ctx context.Context, kind *workloads.Kind, namespace str
 
 // Owner implements lookup.API.
 func (a *API) Owner(ctx context.Context, kind *workloads.Kind, namespace, name string) (*unstructured.Unstructured, error) {
-	owner, err := a.Dynamic.Resource(kind.GVR()).Namespace(namespace).Get(ctx, name, metav1.GetOptions{})
+	owner, err := a.Object(ctx, kind, namespace, name)
+	if owner != nil {
+		owner.SetManagedFields(nil)
+	}
+	return owner, err
+}
+
+// Object implements lookup.API.
+func (a *API) Object(ctx context.Context, kind *workloads.Kind, namespace, name string) (*unstructured.Unstructured, error) {
+	object, err := a.Dynamic.Resource(kind.GVR()).Namespace(namespace).Get(ctx, name, metav1.GetOptions{})
 	if apierrors.IsForbidden(err) {
 		return nil, bounds.UnavailableError(err.Error())
 	} else if err != nil {
 		return nil, ignoreMissing(err)
 	}
-	owner.SetManagedFields(nil)
-	return owner, nil
+	return object, nil
+}
+
+// May asks kube-apiserver whether a user may do something.
+func (a *API) May(ctx context.Context, user authenticationv1.UserInfo, what authorizationv1.ResourceAttributes) (bool, error) {
+	spec := authorizationv1.SubjectAccessReviewSpec{ResourceAttributes: &what, User: user.Username, Groups: user.Groups, UID: user.UID, Extra: map[string]authorizationv1.ExtraValue{}}
+	for key, values := range user.Extra {
+		spec.Extra[key] = authorizationv1.ExtraValue(values)
+	}
+	review, err := a.Kube.AuthorizationV1().SubjectAccessReviews().Create(ctx, &authorizationv1.SubjectAccessReview{Spec: spec}, metav1.CreateOptions{})
+	return err == nil && review.Status.Allowed, err
 }
 
 // Pods implements lookup.API.

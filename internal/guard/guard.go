@@ -46,6 +46,7 @@ type Guard struct {
 	Autoscalers interface {
 		CheckerIn(ctx context.Context, namespace string) (findings.Checker, error)
 	}
+	Releases        Releases
 	Webhooks        Webhooks
 	AutoscalerUsers sets.Set[string]
 }
@@ -95,6 +96,8 @@ func (g *Guard) review(ctx context.Context, path webhooks.Path, req *admissionv1
 		return allow(), nil
 	case path.Route == webhooks.RouteRedirect:
 		return g.redirect(ctx, req)
+	case group == "" && req.Resource.Resource == "secrets":
+		return g.reviewRecord(ctx, req), nil
 	case group == plimsoll.GroupVersion.Group:
 		if req.Namespace != "" {
 			if namespace, err := g.Lookups.In(req.Namespace, lookup.Cached).Namespace(ctx); err == nil && namespace.Terminating {
@@ -104,6 +107,7 @@ func (g *Guard) review(ctx context.Context, path webhooks.Path, req *admissionv1
 		response, err := reviewRole(req)
 		if err == nil && response.Allowed {
 			g.reportBreakGlass(req)
+			g.expect(req)
 		}
 		return response, err
 	case group == findings.HPAKind.Group, group == findings.ScaledObjectKind.Group:

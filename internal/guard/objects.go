@@ -50,6 +50,13 @@ func reviewRole(req *admissionv1.AdmissionRequest) (*admissionv1.AdmissionRespon
 	return deny(apierrors.NewInvalid(schema.GroupKind{Group: plimsoll.GroupVersion.Group, Kind: req.Kind.Kind}, req.Name, errs).ErrStatus), nil
 }
 
+func (g *Guard) expect(req *admissionv1.AdmissionRequest) {
+	var object metav1.PartialObjectMetadata
+	if !ptr.Deref(req.DryRun, false) && json.Unmarshal(req.Object.Raw, &object) == nil {
+		g.Lookups.Expect(&object)
+	}
+}
+
 // reportBreakGlass says who has broken the glass, or mended it. The role's status cannot know that.
 func (g *Guard) reportBreakGlass(req *admissionv1.AdmissionRequest) {
 	var role, old metav1.PartialObjectMetadata

@@ -72,8 +72,9 @@ func (g *Guard) gather(ctx context.Context, l *lookup.Lookup, req *admissionv1.A
 	if err != nil || w.Object() == nil || w.Object().Replicas < 0 {
 		return d, err
 	}
-	d = scale.Direct{Write: w, Requester: req.UserInfo.Username, DryRun: ptr.Deref(req.DryRun, false)}
-	d.Autoscaler, d.Collected = g.AutoscalerUsers.Has(d.Requester), d.Requester == garbageCollector
+	w.User = req.UserInfo.Username
+	d = scale.Direct{Write: w, DryRun: ptr.Deref(req.DryRun, false)}
+	d.Autoscaler, d.Collected = g.AutoscalerUsers.Has(w.User), w.User == garbageCollector
 	d.Roles, d.Generated, err = l.RolesOf(ctx, d.Write)
 	return d, err
 }

@@ -52,16 +52,22 @@ type Answer struct {
 	// Role is the role that keeps a refusal in its status, and Group what the request was for.
 	Role  types.NamespacedName
 	Group string
+	// Release names the Helm release whose record was judged, if one was.
+	Release string
 	// Subjects are the objects that get a refusal's Event. The first is what was written to.
 	Subjects []corev1.ObjectReference
 }
 
 // Message is the sentence for the Warning, the Event, the status, the span and the log.
 func (a Answer) Message() string {
+	message := a.Decision.Message()
 	if a.Outcome == Audited {
-		return a.AuditMessage()
+		message = a.AuditMessage()
 	}
-	return a.Decision.Message()
+	if a.Release != "" {
+		return "Helm release " + a.Release + ": " + message
+	}
+	return message
 }
 
 // IsRefusal reports whether there is something to tell the requester.

@@ -25,7 +25,7 @@ func narrow(terms []Term, current int32) interval {
 	var unknown []Term
 	for i, t := range terms {
 		switch {
-		case t.Suspended:
+		case t.Suspended, t.passed:
 		case t.Reason == ReasonStopped:
 			return interval{floorCause: t, limitCause: t}
 		case t.Reason == ReasonClusterLimit:

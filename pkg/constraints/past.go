@@ -44,7 +44,7 @@ func (s State) comeBack(r Request, d Decision, confirmed bool) Decision {
 	asked := d.Granted
 	for _, role := range s.Roles {
 		g := role.group(r.Group)
-		if g == nil || g.Past.Returning || !role.Down.Never && !role.Down.OnlyConfirmed {
+		if g == nil || g.Past.Returning || role.Passed || !role.Down.Never && !role.Down.OnlyConfirmed {
 			continue
 		}
 		// A write in flight may fail, so the room that it takes is no reason to come back smaller.

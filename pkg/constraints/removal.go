@@ -8,6 +8,8 @@ func (s State) remove(r Request, d Decision, current int32) Decision {
 		g, needed := role.group(r.Group), Confirmation{From: current}
 		switch {
 		case g == nil || !role.ConfirmRemoval || role.Audit || current == 0 || r.Expected:
+		// A change that has passed as a whole may be one that cannot be refused, as an uninstall is.
+		case role.Passed && !g.RemovalDeletesVolumes:
 		case g.Confirmed != nil && *g.Confirmed == needed && !r.Autoscaler:
 			d.Confirmed = true
 		case g.neverReady() && g.Pods != nil && g.Pods.Unknown == "" && g.Pods.count(Pod.serves) == 0:

@@ -39,6 +39,9 @@ const (
 	InputLastStep
 )
 
+// Moment is the inputs that may be different by the time that a write is made.
+const Moment = InputPods | InputOwnPods | InputRollout
+
 // stepRule is all that the rest of Plimsoll knows of a step rule.
 type stepRule struct {
 	// field is its name under scaleDown and scaleUp.

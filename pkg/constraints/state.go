@@ -48,6 +48,9 @@ type Role struct {
 	ConfirmRemoval bool
 	// Audit suspends all the role's rules but its stop and its emergency.
 	Audit bool
+	// Passed is set if the role has judged a whole change, of which the request is a part. That lifts its bounds and its
+	// rules, but for its stop and the rules that read the Moment.
+	Passed bool
 }
 
 // Group is one workload of a role.
@@ -72,6 +75,8 @@ type Group struct {
 	Moved int32
 	// Started takes the place of Moved if the request starts the group from 0, which is a step only in a role that runs.
 	Started int32
+	// Removed is set if that request removes the group, which comes last. So it counts toward limits, and not toward floors.
+	Removed bool
 	// Updating, if not empty, says what the workload's controller has left to do. Unready says
 	// which pods are amiss by the workload's status, and counts only while Pods is nil.
 	Updating, Unready string

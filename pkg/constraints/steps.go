@@ -141,7 +141,7 @@ func (s *step) terms() (terms []Term) {
 		prefix = "spec.scaleDown."
 	}
 	for _, rule := range stepRules {
-		if !rule.in(s.rules) || rule.lifted && s.confirmed {
+		if !rule.in(s.rules) || rule.lifted && s.confirmed || s.role.Passed && rule.reads&Moment == 0 {
 			continue
 		}
 		t, blind := s.unreadable(rule.reads)

@@ -39,6 +39,8 @@ type Term struct {
 
 	// lasting is set by a step rule that waiting usually satisfies, and this time will not.
 	lasting bool
+	// passed is set for a bound of a role that has Passed the request, and removed if Others counts a group that is Removed.
+	passed, removed bool
 }
 
 // isKnownBound reports whether the term is a floor or a hard limit that has a value.
@@ -79,15 +81,31 @@ func capEmergencies(terms []Term) {
 	}
 }
 
-// terms lists what a role demands of one of its groups.
-func (r Role) terms(g *Group, current int32) []Term {
-	var low, high, held, moved int64
+// siblings adds up a role's other groups.
+type siblings struct {
+	// Those that stay have held, and may turn out to have from low to high. The request moves them by moved.
+	low, high, held, moved int64
+	// Those that are Removed have removed until then. dropped is how far that is a step, and is negative.
+	removed, dropped int64
+}
+
+func (r Role) siblingsOf(g *Group) (s siblings) {
 	for i := range r.Groups {
-		if sibling := &r.Groups[i]; sibling != g {
+		switch sibling := &r.Groups[i]; {
+		case sibling == g:
+		case sibling.Removed:
+			s.removed, s.dropped = s.removed+int64(sibling.before()), s.dropped+int64(sibling.Moved)
+		default:
 			least, most := sibling.span()
-			low, high, held, moved = low+least, high+most, held+int64(sibling.Replicas), moved+int64(sibling.Moved)+int64(sibling.Started)
+			s.low, s.high, s.held, s.moved = s.low+least, s.high+most, s.held+int64(sibling.Replicas), s.moved+int64(sibling.Moved)+int64(sibling.Started)
 		}
 	}
+	return s
+}
+
+// terms lists what a role demands of one of its groups.
+func (r Role) terms(g *Group, current int32) []Term {
+	others := r.siblingsOf(g)
 	terms := r.declared(g.Name, g.Floors, g.Limits)
 	own := len(terms)
 	terms = append(terms, r.declared("", r.Floors, r.Limits)...)
@@ -98,10 +116,14 @@ func (r Role) terms(g *Group, current int32) []Term {
 		terms = append(terms, r.term(Term{Bound: Bound{Value: r.EmergencyFloor}, Reason: ReasonEmergency}))
 	}
 	for i := own; i < len(terms); i++ {
-		if terms[i].Shared, terms[i].Others = len(r.Groups) > 1, low; terms[i].Upper {
-			terms[i].Others = high
+		t := &terms[i]
+		t.Shared, t.Others, t.InFlight = len(r.Groups) > 1, others.low, others.low != others.held
+		if t.Upper {
+			t.Others, t.InFlight, t.removed = others.high+others.removed, others.high != others.held, others.removed > 0
 		}
-		terms[i].InFlight = terms[i].Others != held
+	}
+	for i := range terms {
+		terms[i].passed = r.Passed
 	}
 	switch {
 	case r.Stopped && !g.InDoubt:
@@ -119,9 +141,9 @@ func (r Role) terms(g *Group, current int32) []Term {
 			t.Reason, t.Effective = ReasonBoundsUnknown, current
 		// One group never pays for a sum that is already wrong, and replicas may change groups in it.
 		case t.Shared && t.Upper:
-			t.Effective = max(t.Effective, current, count(int64(current)-moved))
+			t.Effective = max(t.Effective, current, count(int64(current)-others.moved))
 		case t.Shared:
-			t.Effective = min(t.Effective, current, count(int64(current)-moved))
+			t.Effective = min(t.Effective, current, count(int64(current)-others.moved-others.dropped))
 		}
 	}
 	return terms
@@ -184,6 +206,8 @@ func (t Term) String() string {
 		return clause + " for group " + t.Group
 	case t.InFlight:
 		return fmt.Sprintf("%s, and its other groups hold %d with a change that is in flight; try again in a moment", clause, t.Others)
+	case t.removed:
+		return fmt.Sprintf("%s, and its other groups hold %d until those that go have been removed, which comes last; remove them first", clause, t.Others)
 	case t.Shared:
 		return fmt.Sprintf("%s, and its other groups hold %d", clause, t.Others)
 	}

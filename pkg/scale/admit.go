@@ -44,9 +44,8 @@ const (
 // Direct is a write that somebody else makes, as the guard sees it.
 type Direct struct {
 	bounds.Write
-	Requester string
-	DryRun    bool
-	Stage     Stage
+	DryRun bool
+	Stage  Stage
 	// Nameless is set if the object's name is made up. One with generateName gets its own only after mutating admission.
 	Nameless bool
 	// Roles are the roles that the write is thought to concern. There is at least one.
@@ -169,6 +168,9 @@ func (a *admission) reserve(ctx context.Context) error {
 		joins := len(write.Changes) > 0 && len(role.GroupsIn(a.Object())) == 0
 		second = second || joins && len(role.Limits) > 0 && len(workloads.Holders(role.Members)) == 1
 	}
+	if err := a.writer.grant(ctx, a.proposal.OperatorGrants()); err != nil {
+		return err
+	}
 	if second && !a.waited {
 		a.waited = true
 		time.Sleep(firstGroupWait)
@@ -208,7 +210,7 @@ func (a *admission) report(ctx context.Context) (warnings []string) {
 	if a.verdict.Group == nil || a.Stage == Clamping && a.verdict.Action < bounds.Clamp {
 		return nil
 	}
-	answer := report.Answer{Decision: a.verdict.Decision, Outcome: outcomes[a.verdict.Action], Requester: a.Requester}
+	answer := report.Answer{Decision: a.verdict.Decision, Outcome: outcomes[a.verdict.Action], Requester: a.User}
 	answer.Autoscaler, answer.Current, warnings = a.Autoscaler, a.verdict.Group.Replicas, p.Warnings
 	role := cmp.Or(p.Role(answer.Cause.Role), &bounds.Role{Object: a.Roles[0]})
 	answer.Role, answer.Group = client.ObjectKeyFromObject(role.Object), cmp.Or(a.verdict.Declared, a.verdict.Group).Name
@@ -231,7 +233,7 @@ func (a *admission) report(ctx context.Context) (warnings []string) {
 	}
 	for _, c := range p.Changes {
 		if c.Confirmed && !a.DryRun && !p.Outdated && a.verdict.Action < bounds.Clamp {
-			a.writer.reportConfirmed(ctx, p.Stored.Role(c.Roles[0]), c.Group, a.count(c), a.Requester)
+			a.writer.reportConfirmed(ctx, p.Stored.Role(c.Roles[0]), c.Group, a.count(c), a.User)
 		}
 	}
 	return warnings

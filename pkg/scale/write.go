@@ -1,6 +1,7 @@
 package scale
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,7 +13,6 @@ import (
 
 	"go.opentelemetry.io/otel/attribute"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/cache"
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -137,6 +137,17 @@ func (w *Writer) prepare(ctx context.Context, view *bounds.View, role *bounds.Ro
 	return reserved, w.Save(ctx, role, next)
 }
 
+// grant stores passes, each on condition that its role's ledger has not changed.
+func (w *Writer) grant(ctx context.Context, grants []bounds.Grant) error {
+	errs, saves := make([]error, len(grants)), make([]func(), len(grants))
+	for i, g := range grants {
+		next := g.Role.Ledger.WithPass(g.View.Facts(g.Role), g.Pass)
+		saves[i] = func() { errs[i] = w.Save(ctx, g.Role, next) }
+	}
+	w.lookups.Together(saves)
+	return cmp.Or(errs...)
+}
+
 // Save stores a role's ledger if it has changed, on condition that nobody else has changed it.
 func (w *Writer) Save(ctx context.Context, role *bounds.Role, next *ledger.Ledger) error {
 	if !role.Ledger.Differs(next) {
@@ -156,14 +167,14 @@ func (w *Writer) Save(ctx context.Context, role *bounds.Role, next *ledger.Ledge
 // write, and the ledger can do without, so a failure is only logged.
 func (w *Writer) Amend(ctx context.Context, role *bounds.Role, change func(*ledger.Ledger)) {
 	namespace := role.Object.Namespace
-	err := retry.RetryOnConflict(wait.Backoff{Steps: 5}, func() error {
+	err := retry.OnError(wait.Backoff{Steps: 5}, func(err error) bool { return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) }, func() error {
 		stored, err := w.lookups.In(namespace, lookup.Live).Ledger(ctx, namespace, role.Name)
-		if stored == nil {
+		if err != nil {
 			return err
 		}
-		next := stored.Next()
-		change(next)
-		if equality.Semantic.DeepEqual(next, stored) {
+		book := ledger.Open(stored, role.Object, role, role.Now)
+		next := book.Stored().Next()
+		if change(next); !book.Differs(next) || book.AwaitsBackup(next) > 0 {
 			return nil
 		}
 		return w.store.SaveLedger(ctx, next)

@@ -110,6 +110,16 @@ func (a API) Owner(ctx context.Context, _ *workloads.Kind, _, name string) (foun
 	return found, nil
 }
 
+// Object implements lookup.API. It has no managedFields.
+func (a API) Object(ctx context.Context, kind *workloads.Kind, namespace, name string) (*unstructured.Unstructured, error) {
+	w, err := a.Workload(ctx, kind, namespace, name)
+	if w == nil {
+		return nil, err
+	}
+	object, err := w.Object()
+	return &unstructured.Unstructured{Object: object}, err
+}
+
 // Pods implements lookup.API. Several are called at once, so they meet no fault.
 func (a API) Pods(ctx context.Context, w *workloads.Workload) ([]corev1.Pod, error) {
 	return a.cluster.Pods(w), ctx.Err()

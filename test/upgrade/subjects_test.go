@@ -314,7 +314,7 @@ var newRoleFields = []string{
 	`removal: Confirmed, scaleUp: {allow: Never}, scaleDown: {allow: Confirmed, maxStep: 1, interval: 2m0s, whenSettled: true, keepReady: Majority, leaveWhen: "true"}`,
 	`directAutoscalers: Redirect, workloads: {owner: {apiVersion: v1, kind: ConfigMap, name: settings}}`,
 	`workloads: {owner: {apiVersion: v1, kind: ConfigMap, nameFromLabel: settings}}`,
-	`workloads: {counts: {path: .spec.replicas, key: id, default: 2, name: workload.metadata.name, runBy: StatefulSet}}`,
+	`workloads: {counts: {path: .spec.replicas, key: id, default: 2, name: workload.metadata.name, appliedTo: workload.metadata.name, runBy: StatefulSet}}`,
 }
 
 func eachNewField(do func(name, fields string)) {

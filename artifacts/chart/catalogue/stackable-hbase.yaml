@@ -35,6 +35,7 @@ templates:
           counts:
             path: .spec.regionServers.roleGroups.*.replicas
             name: workload.metadata.name + '-regionserver-count-' + key
+            appliedTo: workload.metadata.name + '-regionserver-' + key
         autoscaling: Forbidden
         explanation: With no regionserver, every table is offline.
         floor: 1

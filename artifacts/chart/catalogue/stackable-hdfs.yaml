@@ -38,6 +38,7 @@ templates:
           counts:
             path: .spec.journalNodes.roleGroups.*.replicas
             name: workload.metadata.name + '-journalnode-count-' + key
+            appliedTo: workload.metadata.name + '-journalnode-' + key
         autoscaling: Forbidden
         explanation: A majority of journalnodes must accept every edit.
         scaleDown: {allow: Confirmed}
@@ -54,6 +55,7 @@ templates:
           counts:
             path: .spec.nameNodes.roleGroups.*.replicas
             name: workload.metadata.name + '-namenode-count-' + key
+            appliedTo: workload.metadata.name + '-namenode-' + key
         autoscaling: Forbidden
         explanation: The operator can add only one namenode at a time, and a standby must remain for a failover.
         scaleDown: {allow: Confirmed}
@@ -91,6 +93,7 @@ templates:
           counts:
             path: .spec.dataNodes.roleGroups.*.replicas
             name: workload.metadata.name + '-datanode-count-' + key
+            appliedTo: workload.metadata.name + '-datanode-' + key
         autoscaling: Forbidden
         explanation: HDFS keeps dfsReplication copies of every block, and a datanode that goes without being decommissioned takes its copies along.
         floorExpression: >-

@@ -38,6 +38,7 @@ templates:
           counts:
             path: .spec.controllers.roleGroups.*.replicas
             name: workload.metadata.name + '-controller-count-' + key
+            appliedTo: workload.metadata.name + '-controller-' + key
         autoscaling: Forbidden
         explanation: The operator gives the metadata quorum a static list of voters, which is not made to change.
         scaleDown: {allow: Confirmed}
@@ -70,6 +71,7 @@ templates:
           counts:
             path: .spec.brokers.roleGroups.*.replicas
             name: workload.metadata.name + '-broker-count-' + key
+            appliedTo: workload.metadata.name + '-broker-' + key
         autoscaling: Forbidden
         explanation: A broker that is removed takes its partitions with it.
         scaleDown: {allow: Confirmed}

@@ -35,6 +35,7 @@ templates:
           counts:
             path: .spec.nodes.roleGroups.*.replicas
             name: workload.metadata.name + '-node-count-' + key
+            appliedTo: workload.metadata.name + '-node-' + key
         autoscaling: Forbidden
         explanation: With no NiFi node, nothing takes in data or reports the load that would wake one.
         floor: 1

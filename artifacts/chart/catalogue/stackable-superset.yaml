@@ -37,6 +37,7 @@ templates:
           counts:
             path: .spec.beat.roleGroups.*.replicas
             name: workload.metadata.name + '-beat-count-' + key
+            appliedTo: workload.metadata.name + '-beat-' + key
         autoscaling: Forbidden
         explanation: A second Celery beat would send every report twice.
         hardLimit: 1

@@ -35,6 +35,7 @@ templates:
           counts:
             path: .spec.coordinators.roleGroups.*.replicas
             name: workload.metadata.name + '-coordinator-count-' + key
+            appliedTo: workload.metadata.name + '-coordinator-' + key
         autoscaling: Forbidden
         explanation: A Trino cluster has one coordinator.
         hardLimit: 1

@@ -38,6 +38,7 @@ templates:
           counts:
             path: .spec.servers.roleGroups.*.replicas
             name: workload.metadata.name + '-server-count-' + key
+            appliedTo: workload.metadata.name + '-server-' + key
         autoscaling: Forbidden
         explanation: Every ZooKeeper server is a voting member of the ensemble.
         scaleDown: {allow: Confirmed}

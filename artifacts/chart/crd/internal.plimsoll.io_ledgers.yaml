@@ -216,6 +216,145 @@ spec:
             type: string
           metadata:
             type: object
+          passes:
+            description: passes holds the whole changes that the role has judged,
+              and whose writes are still to come.
+            items:
+              description: 'Pass is a whole change: that of a Helm release, or an
+                edit of an operator''s resource.'
+              properties:
+                record:
+                  type: string
+                release:
+                  description: |-
+                    release is the Helm release, as NAMESPACE/NAME. record is the Secret that it was judged by, which an uninstall has none of.
+                    user is the one who may carry it out.
+                  type: string
+                resource:
+                  description: resource is the operator's resource. Anybody may carry
+                    its edit out.
+                  properties:
+                    apiGroup:
+                      type: string
+                    kind:
+                      type: string
+                    name:
+                      type: string
+                  required:
+                  - apiGroup
+                  - kind
+                  - name
+                  type: object
+                steps:
+                  items:
+                    description: Step is what a whole change does to one group.
+                    properties:
+                      confirmed:
+                        description: confirmed is set if the step took a confirmation.
+                        type: boolean
+                      counts:
+                        description: counts and key say where the operator's resource
+                          declares the count. The step holds only while that says
+                          so.
+                        properties:
+                          default:
+                            format: int32
+                            type: integer
+                          key:
+                            type: string
+                          path:
+                            type: string
+                        required:
+                        - default
+                        - path
+                        type: object
+                      from:
+                        format: int32
+                        type: integer
+                      group:
+                        type: string
+                      key:
+                        type: string
+                      removes:
+                        description: removes is the UID of the object, if the group
+                          is deleted or leaves the role.
+                        type: string
+                      to:
+                        format: int32
+                        type: integer
+                    required:
+                    - from
+                    - group
+                    - to
+                    type: object
+                  type: array
+                  x-kubernetes-list-type: atomic
+                until:
+                  format: date-time
+                  type: string
+                user:
+                  type: string
+              required:
+              - steps
+              - until
+              type: object
+            type: array
+            x-kubernetes-list-type: atomic
+          releases:
+            description: releases holds what Helm has lately rendered for the role's
+              groups.
+            items:
+              description: Release is what one Helm release has rendered for the role's
+                groups.
+              properties:
+                deployed:
+                  items:
+                    description: Rendered is a group in a manifest.
+                    properties:
+                      group:
+                        type: string
+                      replicas:
+                        description: replicas is absent if the manifest has no count.
+                        format: int32
+                        type: integer
+                    required:
+                    - group
+                    type: object
+                  type: array
+                  x-kubernetes-list-type: atomic
+                failed:
+                  description: failed is set if that revision failed. deployed is
+                    then what the last deployed one rendered, if that is known. An
+                    upgrade starts from there.
+                  type: boolean
+                latest:
+                  items:
+                    description: Rendered is a group in a manifest.
+                    properties:
+                      group:
+                        type: string
+                      replicas:
+                        description: replicas is absent if the manifest has no count.
+                        format: int32
+                        type: integer
+                    required:
+                    - group
+                    type: object
+                  type: array
+                  x-kubernetes-list-type: atomic
+                name:
+                  description: name is the release's, as NAMESPACE/NAME.
+                  type: string
+                revision:
+                  description: revision is the latest that has ended, and latest what
+                    that rendered. A rollback starts from there.
+                  type: integer
+              required:
+              - name
+              - revision
+              type: object
+            type: array
+            x-kubernetes-list-type: atomic
           roleGone:
             description: roleGone is since when there has been no role of the ledger's
               name.

@@ -436,6 +436,12 @@ spec:
                           counts makes a field of each selected object the group, in place of the object's /scale. It is
                           for an operator's resource.
                         properties:
+                          appliedTo:
+                            description: |-
+                              appliedTo is a CEL expression that gives the name of the StatefulSet or Deployment to which the operator
+                              applies a count. That workload's roles then judge an edit of the count too. With runBy, it defaults to the group's name.
+                            maxLength: 4096
+                            type: string
                           default:
                             description: |-
                               default is the count while the field is absent. It defaults to 1. If what holds the field is

@@ -105,6 +105,24 @@ webhooks:
           ['autoscaling.keda.sh/paused', 'autoscaling.keda.sh/paused-replicas', 'plimsoll.io/audit-until'].exists(key,
           object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])
     {{- include "plimsoll.webhook" . | nindent 4 }}
+  {{- if ne (toString .Values.guard.helm) "false" }}
+  # Helm stores its record before it runs a hook or applies an object. The record holds the release's values and Secrets.
+  - name: helm-releases.plimsoll.io
+    failurePolicy: Ignore
+    rules:
+      - {apiGroups: [""], apiVersions: [v1], resources: [secrets], operations: [CREATE, UPDATE, DELETE], scope: Namespaced}
+    objectSelector:
+      matchLabels: {owner: helm}
+    matchConditions:
+      - name: a-record
+        expression: "(object == null ? oldObject : object).?type.orValue('') == 'helm.sh/release.v1'"
+      - name: begins-ends-or-uninstalls
+        expression: >-
+          [[object, oldObject].map(o, o == null ? '' : string(o.metadata.?labels.?status.orValue('')))].exists(status,
+          oldObject == null ? status[0] in ['pending-upgrade', 'pending-rollback'] :
+          status[0] == 'uninstalling' || status[1].startsWith('pending-') && status[0] != status[1])
+    {{- include "plimsoll.webhook" . | nindent 4 }}
+  {{- end }}
   # By this dry run the leader finds out whether kube-apiserver can call the guard.
   - name: probe.plimsoll.io
     failurePolicy: Fail

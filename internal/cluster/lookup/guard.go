@@ -22,6 +22,9 @@ type UnknownError struct {
 	Roles []*plimsoll.ScalingRole
 }
 
+// Unknown makes an UnknownError.
+func Unknown(cause error, roles []*plimsoll.ScalingRole) error { return UnknownError{cause, roles} }
+
 func (e UnknownError) Unwrap() error { return e.error }
 
 // KindOf returns the kind of a resource. It is absent if no role or template of the namespace names it.

@@ -72,6 +72,8 @@ type API interface {
 	Workload(ctx context.Context, kind *workloads.Kind, namespace, name string) (*workloads.Workload, error)
 	Workloads(ctx context.Context, kind *workloads.Kind, namespace string, selector labels.Selector) ([]*workloads.Workload, error)
 	Owner(ctx context.Context, kind *workloads.Kind, namespace, name string) (*unstructured.Unstructured, error)
+	// Object is Workload with the managedFields.
+	Object(ctx context.Context, kind *workloads.Kind, namespace, name string) (*unstructured.Unstructured, error)
 	Pods(ctx context.Context, w *workloads.Workload) ([]corev1.Pod, error)
 }
 
@@ -97,7 +99,8 @@ type Lookups struct {
 	// complete holds the versions of roles whose groups the cache has been seen to have.
 	complete *lru.Cache
 	// listing lets the requests of a burst share one list of a namespace's roles.
-	listing singleflight.Group
+	listing  singleflight.Group
+	expected expected
 }
 
 // New returns Lookups.
@@ -139,7 +142,8 @@ type Lookup struct {
 // In begins a Lookup at some level, or at Live if the cache cannot be trusted.
 func (ls *Lookups) In(namespace string, level Level) *Lookup {
 	l := &Lookup{Lookups: ls, namespace: namespace, level: level, now: ls.Clock.Now()}
-	if l.objects, l.current = ls.cache.Objects(); !l.current {
+	l.objects, l.current = ls.cache.Objects()
+	if l.current = l.current && !ls.awaits(l.objects, namespace); !l.current {
 		l.level = Live
 	}
 	return l

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/plimsoll-io/plimsoll/internal/model/inventory"
+	"github.com/plimsoll-io/plimsoll/internal/model/ledger"
 	"github.com/plimsoll-io/plimsoll/internal/model/workloads"
 	plimsoll "github.com/plimsoll-io/plimsoll/pkg/apis/plimsoll/v1alpha1"
 	"github.com/plimsoll-io/plimsoll/pkg/constraints"
@@ -15,7 +16,8 @@ import (
 // Write is a direct write to an object. Before is nil for a creation, and After for a deletion.
 type Write struct {
 	Before, After *workloads.Workload
-	// Autoscaler is set if an autoscaler makes it.
+	// User makes it, and Autoscaler is set if that is one.
+	User       string
 	Autoscaler bool
 	// Orphans is set for a deletion that leaves the pods, and Collected for one by the garbage collector.
 	Orphans, Collected bool
@@ -69,7 +71,12 @@ type Proposal struct {
 	// Warnings are for the writer, whatever the verdict.
 	Warnings []string
 
+	// Operated is what an operator will write to carry out an edit of its resource, or nil. Judge sets it.
+	Operated *Whole
+
 	resolver *Resolver
+	// whole is set if the write is only foreseen, as a part of that.
+	whole *Whole
 	// running has the roles of the count that the object runs for its operator, if it runs one.
 	running *View
 	// shown is After with the count and the version of Before, or of the workload whose pods it adopts.
@@ -90,6 +97,12 @@ type Change struct {
 	// Judge sets Confirmed if the change took a confirmation, and Members to what it tells of the product's members.
 	Confirmed bool
 	Members   constraints.Dropped
+	// Verdict is the one on this change alone.
+	Verdict Verdict
+
+	// passes has the pass that covers the change, for each role that has one. passedConfirmed is set if that took a confirmation.
+	passes          map[string]ledger.Pass
+	passedConfirmed bool
 }
 
 // Propose gathers what is needed to judge a write.
@@ -153,7 +166,13 @@ func (p *Proposal) changesMoreThanCounts() bool {
 }
 
 // Role returns one of the roles that the write concerns, as it is stored, or nil.
-func (p *Proposal) Role(name string) *Role { return cmp.Or(p.Stored.Role(name), p.running.Role(name)) }
+func (p *Proposal) Role(name string) *Role {
+	role := cmp.Or(p.Stored.Role(name), p.running.Role(name))
+	for i := 0; role == nil && p.Operated != nil && i < len(p.Operated.Proposals); i++ {
+		role = p.Operated.Proposals[i].Stored.Role(name)
+	}
+	return role
+}
 
 // on returns a Resolver like r that has evaluated nothing yet.
 func (r *Resolver) on(source Source) *Resolver {

@@ -18,6 +18,9 @@ func (p *Proposal) judgeRemoval(ctx context.Context, c *Change) (Verdict, error)
 	stateNow := func() constraints.State {
 		state := p.Stored.State()
 		state.Roles = slices.DeleteFunc(state.Roles, func(r constraints.Role) bool { return !slices.Contains(c.Roles, r.Name) })
+		for i := range state.Roles {
+			p.lift(&state.Roles[i], c)
+		}
 		// The confirmation may arrive in the very edit that takes the group out.
 		if p.After != nil && !ptr.Equal(c.Group.ConfirmationIn(p.After), c.Group.Confirmation()) {
 			return editGroup(state, c.Group.Name, func(g *constraints.Group) { g.Confirmed = c.Group.ConfirmationIn(p.After) })

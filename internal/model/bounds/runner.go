@@ -11,7 +11,7 @@ import (
 // judgeRunner judges a write to the workload that runs a count for its operator. The operator's own
 // writes lead toward the declared count, and it may delete the workload to replace it.
 func (p *Proposal) judgeRunner(ctx context.Context) (Verdict, error) {
-	if p.After == nil || p.Before != nil && p.After.Replicas == p.shown.Replicas && p.shift() == 0 {
+	if p.After == nil || p.whole != nil && p.whole.resource != nil || p.Before != nil && p.After.Replicas == p.shown.Replicas && p.shift() == 0 {
 		return Verdict{}, nil
 	}
 	declared, view, err := p.resolver.ViewOfRunner(ctx, p.After)

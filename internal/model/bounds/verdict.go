@@ -61,6 +61,9 @@ func (v Verdict) AuditMessage() string { return v.replaces + v.Decision.AuditMes
 func (p *Proposal) Judge(ctx context.Context) (strictest Verdict, err error) {
 	for i := range p.Changes {
 		c, v := &p.Changes[i], Verdict{}
+		if err := p.findPasses(ctx, c); err != nil {
+			return v, err
+		}
 		if c.Leaves {
 			v, err = p.judgeRemoval(ctx, c)
 		} else {
@@ -69,7 +72,11 @@ func (p *Proposal) Judge(ctx context.Context) (strictest Verdict, err error) {
 		if err != nil {
 			return v, err
 		}
-		if c.Confirmed, c.Members = v.Confirmed, v.dropped; v.Action > strictest.Action || strictest.Group == nil {
+		c.Verdict, c.Confirmed, c.Members = v, v.Confirmed, v.dropped
+		if c.passedConfirmed && v.Action <= Warn {
+			c.Confirmed, c.Members = true, constraints.DroppedAll
+		}
+		if v.Action > strictest.Action || strictest.Group == nil {
 			strictest = v
 		}
 	}
@@ -78,10 +85,14 @@ func (p *Proposal) Judge(ctx context.Context) (strictest Verdict, err error) {
 	if strictest.Action == Clamp && (len(counts) > 1 || counts[0].Dropped) {
 		strictest.Action = Deny
 	}
-	if v, err := p.judgeRunner(ctx); err != nil {
-		return v, err
-	} else if v.Action > strictest.Action {
-		strictest = v
+	for _, judge := range []func(context.Context) (Verdict, error){p.judgeRunner, p.judgeOperator} {
+		if strictest.Action == Deny {
+			break
+		} else if v, err := judge(ctx); err != nil {
+			return v, err
+		} else if v.Action > strictest.Action {
+			strictest = v
+		}
 	}
 	if strictest.Action == Clamp && p.Final {
 		strictest.Action = Deny
@@ -129,23 +140,28 @@ func (p *Proposal) stateFor(c *Change) constraints.State {
 	state := p.Proposed.ReservedState(p.Object().Name)
 	state.Roles = slices.DeleteFunc(state.Roles, func(r constraints.Role) bool { return !slices.Contains(c.Roles, r.Name) })
 	for i := range state.Roles {
-		role, evaluated := &state.Roles[i], p.Proposed.Role(state.Roles[i].Name)
+		role := &state.Roles[i]
 		role.Groups = slices.Clone(role.Groups)
 		for _, other := range p.Changes {
-			if other.Leaves || other.Group.Name == c.Group.Name || !slices.Contains(other.Roles, role.Name) {
-				continue
+			if !other.Leaves && other.Group.Name != c.Group.Name && slices.Contains(other.Roles, role.Name) {
+				other.makeIn(&role.Groups[p.Proposed.Role(role.Name).index[other.Group.Name]])
 			}
-			g := &role.Groups[evaluated.index[other.Group.Name]]
-			if g.Replicas > 0 {
-				g.Moved = other.Replicas - g.Replicas
-			} else {
-				g.Started = other.Replicas
-			}
-			g.Replicas = other.Replicas
 		}
-		role.Stopped = evaluated.stops(c.Group)
+		role.Stopped = p.Proposed.Role(role.Name).stops(c.Group)
+		p.whole.addOthers(role, p)
+		p.lift(role, c)
 	}
 	return state
+}
+
+// makeIn makes a change in a sibling of the group that is being judged.
+func (c Change) makeIn(g *constraints.Group) {
+	if g.Replicas > 0 {
+		g.Moved = c.Replicas - g.Replicas
+	} else {
+		g.Started = c.Replicas
+	}
+	g.Replicas, g.Removed = c.Replicas, c.Dropped
 }
 
 // enforce turns the answer of all roles into a verdict. Of roles with different modes, the

@@ -48,6 +48,8 @@ func (p *Proposal) offerConfirmation(v Verdict) string {
 		return "Its confirmation has been used. Create it with the count that would pass, and then scale it."
 	case p.Before == nil:
 		return fmt.Sprintf("If you mean it, create it with a count of %d and the annotation %s: %s", v.Confirmable.To, plimsoll.ConfirmScaleAnnotation, value)
+	case p.After == nil && p.uninstalls():
+		return fmt.Sprintf("helm uninstall has stopped here. If you mean it: %s=%s, and then run helm uninstall again", annotate, value)
 	case spent:
 		return fmt.Sprintf("The confirmation that is there has been used. If you mean it again: %s- && %[1]s=%s", annotate, value)
 	case v.Confirmable.To != v.Requested:

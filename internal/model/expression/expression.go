@@ -88,6 +88,11 @@ func GroupName(spec *plimsoll.ScalingRoleSpec, g *workloads.Group, vars Variable
 	if source == "" {
 		return strings.TrimSuffix(g.Holder.Name+"-"+g.Key(), "-"), nil
 	}
+	return Name(source, vars)
+}
+
+// Name evaluates an expression that gives a name for one of a resource's counts.
+func Name(source string, vars Variables) (string, error) {
 	value, err := evaluate(programKey{source, OfGroup | WithCounts, cel.StringType}, vars)
 	return textOf(value), err
 }

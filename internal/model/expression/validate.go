@@ -41,6 +41,7 @@ func eachExpression(spec *plimsoll.ScalingRoleSpec, visit func(key programKey, r
 	one(spec.Workloads.Match, OfGroup, cel.BoolType, noRule, "workloads.match")
 	if counts := spec.Workloads.Counts; counts != nil {
 		one(counts.Name, OfGroup, cel.StringType, noRule, "workloads.counts.name")
+		one(counts.AppliedTo, OfGroup, cel.StringType, noRule, "workloads.counts.appliedTo")
 	}
 	bounds(spec.Bounds, OfRole, noRule)
 	one(spec.StoppedWhen, OfRole, cel.BoolType, noRule, "stoppedWhen")

@@ -55,8 +55,9 @@ type term struct{ key, value string }
 
 // These are not valid label keys.
 const (
-	nameKey  = "#name"
-	ownerKey = "#owner"
+	nameKey    = "#name"
+	ownerKey   = "#owner"
+	releaseKey = "#release"
 	// The terms of a role: that it has counts, the kind that runs them, and its declared owner's kind.
 	countsKey = "#counts"
 	runByKey  = "#runBy"
@@ -66,6 +67,9 @@ func termsOf(w *workloads.Workload) []term {
 	terms := append(make([]term, 0, len(w.Labels)+3), term{}, term{nameKey, w.Name})
 	if owner := w.Owner(); owner != nil {
 		terms = append(terms, term{ownerKey, owner.Name})
+	}
+	if w.Release != "" {
+		terms = append(terms, term{releaseKey, w.Release})
 	}
 	for key, value := range w.Labels {
 		terms = append(terms, term{key, value})

@@ -106,7 +106,7 @@ func (v *Inventory) putWorkload(w *workloads.Workload, always bool) {
 		case entry == nil:
 		case !always && entry.UID == w.UID && workloads.Older(w.ResourceVersion, entry.ResourceVersion):
 			return
-		case maps.Equal(entry.Labels, w.Labels) && ownerName(entry.Workload) == ownerName(w):
+		case maps.Equal(entry.Labels, w.Labels) && ownerName(entry.Workload) == ownerName(w) && entry.Release == w.Release:
 			entry.Workload = w
 			return
 		default:
@@ -187,6 +187,11 @@ func (v *Inventory) Named(namespace, name string) []*workloads.Workload {
 // OwnedBy lists the workloads whose controller owner is the given object.
 func (v *Inventory) OwnedBy(kind schema.GroupVersionKind, namespace, name string) []*workloads.Workload {
 	return v.find(namespace, []term{{ownerKey, name}}, func(w *workloads.Workload) bool { return w.OwnerKind() == kind })
+}
+
+// OfRelease lists the workloads of a namespace that say they are of a Helm release.
+func (v *Inventory) OfRelease(namespace, release string) []*workloads.Workload {
+	return v.find(namespace, []term{{releaseKey, release}}, func(*workloads.Workload) bool { return true })
 }
 
 // PutRole stores a role.

@@ -95,6 +95,7 @@ func (b *Book) Observe(f Facts) *Ledger {
 	b.noteEmergency(next, f)
 	b.noteSteps(next, f)
 	b.noteConfirmations(next)
+	next.Passes = b.OpenPasses()
 	// A longer value is no time, and is ignored without being remembered.
 	next.IgnoredAuditUntil = ""
 	if value := b.role.Annotations[plimsoll.AuditUntilAnnotation]; f.AuditIgnored && len(value) <= 64 {

@@ -3,7 +3,8 @@
 //
 // A [Book] is a stored ledger beside the role's groups. Decisions read it, and [Book.Observe] and
 // [Book.Prepare] give the next ledger to store. reserve.go says what keeps two writes apart, stop.go
-// how a count comes back after a stop, history.go what step rules remember, and contest.go when to give way to another writer.
+// how a count comes back after a stop, history.go what step rules remember, passes.go how a whole change is carried out,
+// and contest.go when to give way to another writer.
 //
 // +groupName=internal.plimsoll.io
 // +versionName=v1alpha1
@@ -47,6 +48,15 @@ type Ledger struct {
 	// +listType=atomic
 	// +optional
 	Direct []DirectWrite `json:"direct,omitempty"`
+
+	// passes holds the whole changes that the role has judged, and whose writes are still to come.
+	// +listType=atomic
+	// +optional
+	Passes []Pass `json:"passes,omitempty"`
+	// releases holds what Helm has lately rendered for the role's groups.
+	// +listType=atomic
+	// +optional
+	Releases []Release `json:"releases,omitempty"`
 
 	// earlier holds the counts to come back to after a stop.
 	// +listType=atomic

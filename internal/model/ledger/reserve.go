@@ -128,6 +128,7 @@ func (b *Book) mayRace(f Facts, holder string) bool {
 	groups := b.groups.AllGroups()
 	return slices.ContainsFunc(groups, func(g *workloads.Group) bool { return g.Holder.Name != holder }) ||
 		slices.ContainsFunc(b.openDirect(), func(d DirectWrite) bool { return d.Holder != holder }) ||
+		slices.ContainsFunc(b.promised(), func(s Step) bool { return b.groups.Group(s.Group) == nil }) ||
 		// Another first group may be on its way.
 		len(groups) == 0 && f.HasLimit && b.role.Spec.Workloads.Name == ""
 }

@@ -82,10 +82,13 @@ func (b *Book) hasExpired() bool {
 	return slices.ContainsFunc(b.stored.Direct, func(d DirectWrite) bool { return !b.now.Before(d.Until.Time) })
 }
 
-// Expiries says how long it is until each direct reservation runs out.
+// Expiries says how long it is until each direct reservation and each pass runs out.
 func (b *Book) Expiries() (waits []time.Duration) {
 	for _, d := range b.stored.Direct {
 		waits = append(waits, d.Until.Sub(b.now))
+	}
+	for _, p := range b.stored.Passes {
+		waits = append(waits, p.Until.Sub(b.now))
 	}
 	return waits
 }
@@ -104,6 +107,11 @@ func (b *Book) Reserved(ownHolder string) map[string][]int32 {
 			if d.Holder != ownHolder {
 				reserved[group] = append(reserved[group], replicas)
 			}
+		}
+	}
+	for _, s := range b.promised() {
+		if g := b.groups.Group(s.Group); g == nil && s.Group != ownHolder || g != nil && g.Holder.Name != ownHolder {
+			reserved[s.Group] = append(reserved[s.Group], s.To)
 		}
 	}
 	return reserved

@@ -21,6 +21,12 @@ import (
 // FieldManager is the name under which Plimsoll writes.
 const FieldManager = "plimsoll"
 
+// The annotations that Helm puts on each object of a release.
+const (
+	ReleaseAnnotation          = "meta.helm.sh/release-name"
+	ReleaseNamespaceAnnotation = "meta.helm.sh/release-namespace"
+)
+
 // Workload is one version of a workload. It is shared, and never changed once made.
 type Workload struct {
 	// ObjectMeta has the identity, the labels, the controller owner and the annotation that confirms a change.
@@ -35,6 +41,8 @@ type Workload struct {
 	Orphans bool
 	// DeletesClaims says whether a StatefulSet deletes the claims of the pods that a step down, or its deletion, takes.
 	DeletesClaims struct{ WhenScaled, WhenDeleted bool }
+	// Release is the Helm release that the workload says it is of, as NAMESPACE/NAME.
+	Release string
 	// maxSurge is that of a Deployment which rolls, as a number or a percentage.
 	maxSurge string
 
@@ -183,6 +191,9 @@ func (w *Workload) takeMeta(obj metav1.Object) {
 	}
 	if value, ok := obj.GetAnnotations()[plimsoll.ConfirmScaleAnnotation]; ok {
 		w.Annotations = map[string]string{plimsoll.ConfirmScaleAnnotation: strings.Clone(value[:min(len(value), MaxConfirmations+1)])}
+	}
+	if name, ok := obj.GetAnnotations()[ReleaseAnnotation]; ok {
+		w.Release = obj.GetAnnotations()[ReleaseNamespaceAnnotation] + "/" + name
 	}
 	w.Orphans = slices.Contains(obj.GetFinalizers(), metav1.FinalizerOrphanDependents)
 	w.digest = Digest(obj)

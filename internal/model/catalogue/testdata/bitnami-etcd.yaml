@@ -10,7 +10,6 @@ objects:
   - {name: stopped, like: default, labels: {app.kubernetes.io/instance: stopped}, spec: {replicas: 0}}
 roles:
   stopped-bitnami-etcd: [stopped]
-  stopped-bitnami-etcd-stop: [stopped]
   a-bitnami-etcd: [a]
   default-bitnami-etcd: [default]
 writes:
@@ -19,8 +18,13 @@ writes:
   - {why: another step on that confirmation, to: a, spec: {replicas: 1}, confirm: 3-to-0, refused: only if a person confirms it}
   - {why: kubectl scale down, to: a, spec: {replicas: 2}, refused: replicaCount}
   - {why: kubectl scale up, to: a, spec: {replicas: 5}, refused: replicaCount}
-  - why: Helm shrinks it
+  - why: Helm shrinks it, perhaps without its hook
     to: a
+    refused: only if a person confirms it
+    spec: {replicas: 1, template: {spec: {containers: [{name: main, env: [{name: BITNAMI_DEBUG, value: "false"}, {name: ETCD_INITIAL_CLUSTER, value: "m0=http://m0"}]}]}}}
+  - why: Helm shrinks it, confirmed
+    to: a
+    confirm: 3-to-1
     spec: {replicas: 1, template: {spec: {containers: [{name: main, env: [{name: BITNAMI_DEBUG, value: "false"}, {name: ETCD_INITIAL_CLUSTER, value: "m0=http://m0"}]}]}}}
   - why: Helm grows it
     to: default

@@ -36,6 +36,12 @@ type Counts struct {
 	// +kubebuilder:validation:Enum=StatefulSet;Deployment
 	// +optional
 	RunBy string `json:"runBy,omitempty"`
+
+	// appliedTo is a CEL expression that gives the name of the StatefulSet or Deployment to which the operator
+	// applies a count. That workload's roles then judge an edit of the count too. With runBy, it defaults to the group's name.
+	// +kubebuilder:validation:MaxLength=4096
+	// +optional
+	AppliedTo string `json:"appliedTo,omitempty"`
 }
 
 // Owner names an object in the role's namespace. The installation must list its kind as an Owner.
