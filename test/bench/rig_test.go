@@ -153,12 +153,12 @@ func (r *rig) calls(verbs ...string) (total float64) {
 	r.check(err)
 	// The page is large, and parsing it for each sum would take longer than what is measured.
 	lines := slices.DeleteFunc(strings.SplitAfter(string(page), "\n"), func(line string) bool { return !strings.Contains(line, "apiserver_request_total") })
-	// Events in the core group are left out. They only announce a new leader.
+	// Events in the core group are left out, since they only announce a new leader. So is the probe, which is a dry run.
 	for resource, group := range map[string]string{
 		"statefulsets": "apps", "scalingroles": "plimsoll.io", "scalerrecords": "internal.plimsoll.io", "ledgers": "internal.plimsoll.io", "events": "events.k8s.io",
 	} {
 		for _, verb := range verbs {
-			n, err := cluster.Sum([]byte(strings.Join(lines, "")), "apiserver_request_total", map[string]string{"group": group, "resource": resource, "verb": verb})
+			n, err := cluster.Sum([]byte(strings.Join(lines, "")), "apiserver_request_total", map[string]string{"group": group, "resource": resource, "verb": verb, "dry_run": ""})
 			r.check(err)
 			total += n
 		}

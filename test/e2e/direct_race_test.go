@@ -7,8 +7,6 @@ import (
 	"flag"
 	"fmt"
 	"net/http"
-	"os"
-	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -18,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"github.com/plimsoll-io/plimsoll/internal/model/ledger"
 	plimsoll "github.com/plimsoll-io/plimsoll/pkg/apis/plimsoll/v1alpha1"
@@ -133,7 +132,8 @@ func TestAWriteThatIsDeniedLaterFreesItsRoom(t *testing.T) {
 	s := parallel(t)
 	s.groups(2, 2)
 	s.role("hardLimit: 6")
-	s.denyPolicy("statefulsets", "apps", "object.metadata.name != 'a' || object.spec.replicas != 4")
+	// A policy would deny it before the guard is called, and another webhook does so at the same time.
+	s.webhook("Validating", "statefulsets, statefulsets/scale", "object.metadata.name == 'a' && object.spec.replicas == 4", admission.Denied("it says no"))
 	// A dry run takes no room.
 	s.awaitRefusal("scale sts/a --replicas=4", "says no")
 	s.kubectl("scale sts/b --replicas=4 --dry-run=server")
@@ -160,22 +160,11 @@ func TestARoleWithOneGroupReservesNothing(t *testing.T) {
 	s.equal(0, calls("write", "/ledgers"))
 }
 
-// helm installs or upgrades a release of the test's own that has some manifests.
-func (s space) helm(manifests ...workload) error {
-	dir := s.TempDir()
-	s.check(os.Mkdir(filepath.Join(dir, "templates"), 0o700))
-	s.check(os.WriteFile(filepath.Join(dir, "Chart.yaml"), []byte("{apiVersion: v2, name: product, version: 1.0.0}"), 0o600))
-	for _, w := range manifests {
-		s.check(os.WriteFile(filepath.Join(dir, "templates", w.name+".yaml"), []byte(w.String()), 0o600))
-	}
-	_, err := env.Run(s.Context(), "", "helm", "upgrade", "--install", "product", dir, "--namespace", s.ns)
-	return err
-}
-
 func TestASyncOfEveryGroupGetsThereByRetrying(t *testing.T) {
 	s := parallel(t)
 	sync := func(a, b, c int) error {
-		return s.helm(workload{name: "a", replicas: a}, workload{name: "b", replicas: b}, workload{name: "c", replicas: c})
+		_, err := s.try(chartOf(workload{name: "a", replicas: a}, workload{name: "b", replicas: b}, workload{name: "c", replicas: c}), "apply", "-f", "-")
+		return err
 	}
 	s.check(sync(4, 1, 1))
 	s.role("floor: 5, hardLimit: 9")

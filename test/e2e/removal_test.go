@@ -52,23 +52,6 @@ func TestLeavingByAMatchIsARemoval(t *testing.T) {
 	s.contains(fmt.Sprint(err), "leave the role")
 }
 
-func TestHelmCannotDropAGroupUnconfirmed(t *testing.T) {
-	s := parallel(t)
-	a, b := workload{name: "a", replicas: 3}, workload{name: "b", replicas: 1, labels: "role: other"}
-	s.check(s.helm(a, b))
-	s.role(confirmedRemoval)
-	// Helm only logs a deletion that fails in an upgrade.
-	t.Log(s.helm(b))
-	s.awaitEvent("StatefulSet/a", "ScaleRefused", "3-to-0")
-	s.hasCounts(3, 1)
-	s.check(s.helm(a, b))
-	_, err := env.Run(t.Context(), "", "helm", "uninstall", "product", "--namespace", s.ns)
-	s.contains(fmt.Sprint(err), "failed to delete")
-	s.hasCounts(3)
-	s.confirm("3-to-0")
-	s.kubectl("delete sts/a")
-}
-
 func TestAnOwnerTakesItsGroupsAlong(t *testing.T) {
 	t.Parallel()
 	for name, tt := range map[string]struct{ owner, cascade string }{

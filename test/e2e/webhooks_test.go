@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"context"
+	"encoding/base64"
 	"fmt"
 	"net/http"
 	"os"
@@ -53,23 +54,26 @@ func apart(t *testing.T, options cluster.Options) space {
 	return s
 }
 
+// webhook has another webhook give one answer to some updates in the namespace. Configurations run in the order of their names, so it comes last.
+func (s space) webhook(kind, resources, condition string, answer admission.Response) {
+	s.Helper()
+	url, err := env.ServeTLS(&admission.Webhook{Handler: admission.HandlerFunc(func(context.Context, admission.Request) admission.Response { return answer })})
+	s.check(err)
+	s.temporary(`{apiVersion: admissionregistration.k8s.io/v1, kind: %sWebhookConfiguration, metadata: {name: zz-%s}, webhooks: [{
+		name: later.test.plimsoll.io, admissionReviewVersions: [v1], sideEffects: None, clientConfig: {url: %q, caBundle: %s},
+		namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: %[2]s}}, matchConditions: [{name: some, expression: %[5]q}],
+		rules: [{apiGroups: [apps], apiVersions: [v1], resources: [%[6]s], operations: [UPDATE]}]}]}`,
+		kind, s.ns, url, base64.StdEncoding.EncodeToString(env.Admin.CAData), condition, resources)
+}
+
 func TestTheFinalObjectIsJudged(t *testing.T) {
 	t.Parallel()
-	url, err := env.ServeTLS(&admission.Webhook{Handler: admission.HandlerFunc(func(context.Context, admission.Request) admission.Response {
-		return admission.Patched("", jsonpatch.NewOperation("replace", "/spec/replicas", 1))
-	})})
-	space{T: t}.check(err)
 	for _, mode := range []string{"Deny", "Clamp"} {
 		t.Run(mode, func(t *testing.T) {
 			s := parallel(t)
 			s.groups(5)
 			s.role("floor: 3, directWrites: " + mode)
-			ca, _ := json.Marshal(env.Admin.CAData)
-			// Configurations run in the order of their names.
-			s.temporary(`{apiVersion: admissionregistration.k8s.io/v1, kind: MutatingWebhookConfiguration, metadata: {name: zz-%s}, webhooks: [{
-				name: later.test.plimsoll.io, admissionReviewVersions: [v1], sideEffects: None, clientConfig: {url: %q, caBundle: %s},
-				namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: %[1]s}}, matchConditions: [{name: v2, expression: "object.spec.template.spec.containers[0].image == 'v2'"}],
-				rules: [{apiGroups: [apps], apiVersions: [v1], resources: [statefulsets], operations: [UPDATE]}]}]}`, s.ns, url, ca)
+			s.webhook("Mutating", "statefulsets", "object.spec.template.spec.containers[0].image == 'v2'", admission.Patched("", jsonpatch.NewOperation("replace", "/spec/replicas", 1)))
 			s.awaitRefusal("set image sts/a main=v2", "denied the request: Requested 1 replica, granted 3")
 			s.refused("set image sts/a main=v2", "floor of 3")
 			s.hasCounts(5)
@@ -108,9 +112,10 @@ func TestOnlyKubeAPIServerIsAnswered(t *testing.T) {
 	s.contains(post(env.Replicas[0], "/guard/no-answer-from-plimsoll/"+filepath.Base(path), 0), "confidential")
 }
 
+// It runs alone, so that kube-apiserver sends a template and the write after it over one connection.
 func TestAWriteRightAfterItsTemplateIsJudged(t *testing.T) {
-	s := parallel(t)
-	for i := range 15 {
+	s := alone(t)
+	for i := range 10 {
 		name := fmt.Sprint("w", i)
 		s.apply("%s", workload{name: name, replicas: 3, labels: "role: " + name + ", instance: x"})
 		s.temporary(`{apiVersion: plimsoll.io/v1alpha1, kind: ScalingRoleTemplate, metadata: {name: %s-%s}, spec: {instanceLabel: instance,

@@ -31,17 +31,20 @@ func run(ctx context.Context, namespace string) error {
 		return err
 	}
 	manager := ssa.NewResourceManager(kube, nil, ssa.Owner{Field: "kustomize-controller", Group: "kustomize.toolkit.fluxcd.io"})
+	drifts := map[string]ssa.Action{}
 	for _, object := range objects {
 		object.SetNamespace(namespace)
-		drift, _, _, err := manager.Diff(ctx, object, ssa.DefaultDiffOptions())
-		if err != nil {
-			return err
+		// An object that cannot be applied has no drift to show, and the apply says why.
+		if drift, _, _, err := manager.Diff(ctx, object, ssa.DefaultDiffOptions()); err == nil {
+			drifts[drift.Subject] = drift.Action
 		}
-		applied, err := manager.Apply(ctx, object, ssa.DefaultApplyOptions())
-		if err != nil {
-			return err
-		}
-		fmt.Println(object.GetKind(), drift.Action, applied.Action)
+	}
+	applied, err := manager.ApplyAllStaged(ctx, objects, ssa.DefaultApplyOptions())
+	if err != nil {
+		return err
+	}
+	for _, entry := range applied.Entries {
+		fmt.Println(entry.ObjMetadata.GroupKind.Kind, drifts[entry.Subject], entry.Action)
 	}
 	return nil
 }
