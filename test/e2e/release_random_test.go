@@ -129,9 +129,10 @@ func (r *randomRelease) change() string {
 }
 
 // breaks says which rule a change has broken, with none of Plimsoll's code. excusable is set where the rules leave the verdict open.
-func breaks(before, after map[string]int) (rule string, excusable bool) {
+// No pod becomes ready here, so a step back to the lowest count that a group has had may be free.
+func breaks(lowest, before, after map[string]int) (rule string, excusable bool) {
 	for _, role := range "sdl" {
-		var was, is, removed, lowered, raised int
+		var was, is, removed, lowered, beyond, raised int
 		for name := range maps.Keys(mergedKeys(before, after)) {
 			if name[0] != byte(role) {
 				continue
@@ -143,11 +144,12 @@ func breaks(before, after map[string]int) (rule string, excusable bool) {
 			// A workload that goes takes no step, and an entry does.
 			if stays || role == 'l' {
 				lowered, raised = lowered+max(before[name]-now, 0), raised+max(now-before[name], 0)
+				beyond += max(lowest[name]-now, 0)
 			}
 		}
 		switch {
 		case lowered > releaseStep:
-			return string(role) + ": maxStep", false
+			rule, excusable = string(role)+": maxStep", beyond <= releaseStep
 		case raised > 0 && is+removed > releaseLimit:
 			rule, excusable = string(role)+": hardLimit", was > releaseLimit
 		case lowered > 0 && is < releaseFloor:
@@ -171,7 +173,14 @@ func TestTheVerdictAgreesWithHelm(t *testing.T) {
 		r := &randomRelease{space: s, other: alone(s.T), random: rand.New(rand.NewPCG(*seed, uint64(len(apply)))), kept: map[string]bool{},
 			rendered: map[string]int{"s0": 3, "s1": 2, "d0": 2, "d1": 3, "l0": 3, "l1": 2}}
 		s.upgrades(r.manifests(), apply)
-		outcomes := map[string]int{}
+		outcomes, lowest := map[string]int{}, r.live()
+		look := func() map[string]int {
+			counts := r.live()
+			for name := range lowest {
+				lowest[name] = min(lowest[name], counts[name])
+			}
+			return counts
+		}
 		for i := range *upgrades {
 			r.roles("Enforce")
 			var history []string
@@ -182,7 +191,7 @@ func TestTheVerdictAgreesWithHelm(t *testing.T) {
 			if r.random.IntN(3) == 0 {
 				flags = append(flags, map[bool]string{true: "--force-conflicts", false: "--force-replace"}[strings.HasSuffix(apply, "true")])
 			}
-			manifests, before := r.manifests(), r.live()
+			manifests, before := r.manifests(), look()
 			out, err := s.upgrade(manifests, flags...)
 			outcome := "passed"
 			switch {
@@ -197,8 +206,8 @@ func TestTheVerdictAgreesWithHelm(t *testing.T) {
 			case strings.Contains(out, "denied the request"):
 				outcome = "refused in part"
 			}
-			after := r.live()
-			rule, excusable := breaks(before, after)
+			least, after := maps.Clone(lowest), look()
+			rule, excusable := breaks(least, before, after)
 			if outcomes[outcome]++; outcome == "refused in part" || outcome == "refused" && rule == "" && err == nil || outcome == "passed" && rule != "" && !excusable {
 				s.Fatalf("upgrade %d with %v was %s, and broke %q\nchanges %v\nfrom %v\nto   %v\n%s", i, flags, outcome, rule, history, before, after, out)
 			} else if err != nil && !strings.Contains(out, "conflict") && !strings.Contains(out, "denied the request") && outcome != "refused" {

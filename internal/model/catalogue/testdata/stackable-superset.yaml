@@ -24,7 +24,7 @@ roles:
 writes:
   - {why: an edit to 2, to: a, spec: {beat: {roleGroups: {default: {replicas: 2}}}}, refused: every report twice}
   - {why: a second role group, to: a, spec: {beat: {roleGroups: {second: {replicas: 1}}}}, refused: every report twice}
-  - {why: a renamed role group, to: a, spec: {beat: {roleGroups: {default: null, new: {replicas: 1}}}}}
+  - {why: a renamed role group, to: a, spec: {beat: {roleGroups: {default: null, new: {replicas: 1}}}}, refused: remove them first}
   - {why: kubectl scale, to: a-beat-default, spec: {replicas: 2}, refused: every report twice}
   - {why: no workers, to: a-worker-default, spec: {replicas: 0}, autoscaler: true}
   - why: an autoscaler wakes a stopped worker

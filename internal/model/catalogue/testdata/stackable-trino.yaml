@@ -22,7 +22,7 @@ roles:
 writes:
   - {why: an edit to 2, to: a, spec: {coordinators: {roleGroups: {default: {replicas: 2}}}}, refused: one coordinator}
   - {why: a second role group, to: a, spec: {coordinators: {roleGroups: {second: {replicas: 1}}}}, refused: one coordinator}
-  - {why: a renamed role group, to: a, spec: {coordinators: {roleGroups: {default: null, new: {replicas: 1}}}}}
+  - {why: a renamed role group, to: a, spec: {coordinators: {roleGroups: {default: null, new: {replicas: 1}}}}, refused: remove them first}
   - {why: kubectl scale, to: a-coordinator-default, spec: {replicas: 2}, refused: one coordinator}
   - {why: no workers, to: a-worker-default, spec: {replicas: 0}, autoscaler: true}
   - {why: the operator stops it, given: [{to: a, spec: {clusterOperation: {stopped: true}}}], to: a-coordinator-default, spec: {replicas: 0}}
