@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [e2e, pods, upgrade, soak, bench, monitoring]
+  build-tags: [e2e, pods, probes, upgrade, soak, bench, monitoring]
   timeout: 30m
 issues:
   max-issues-per-linter: 0
@@ -73,7 +73,8 @@ linters:
         plugin:
           files: ["**/internal/plugin/**", "!$test"]
           list-mode: lax
-          allow: [*apis, *constraints, *model, github.com/plimsoll-io/plimsoll/internal/cluster/discover, github.com/plimsoll-io/plimsoll/artifacts,
+          allow: [*apis, *constraints, *model, github.com/plimsoll-io/plimsoll/internal/cluster/discover,
+            github.com/plimsoll-io/plimsoll/internal/cluster/ask, github.com/plimsoll-io/plimsoll/artifacts,
             github.com/plimsoll-io/plimsoll/internal/plugin, github.com/plimsoll-io/plimsoll/internal/version]
           deny: [*up]
         keda:

@@ -34,9 +34,10 @@ extraKinds: []
 #    replicasPath: .spec.replicas # the CRD's specReplicasPath; without it, every edit of spec meets the guard
 #  # An operator's resource, whose fields roles may select with workloads.counts.
 #  - {use: Counts, group: monitoring.coreos.com, version: v1, kind: Alertmanager, resource: alertmanagers}
-#  # A kind that expressions may read as owner.
+#  # A kind that expressions may read as owner, or as a related object.
 #  - use: Owner
 #    group: hdfs.stackable.tech
+#    kind: HdfsCluster            # needed only for related
 #    resource: hdfsclusters
 
 # What expressions see as cluster.singleNode: auto (OpenShift's Infrastructure), single-node

@@ -24,6 +24,7 @@ type options struct {
 	settings        lookup.Settings
 	topology        cluster.Topology
 	autoscalerUsers []string
+	probeLoopback   bool
 
 	certSecret, webhooks string
 	issueCerts           bool
@@ -58,6 +59,7 @@ func (o *options) addFlags(flags *pflag.FlagSet) {
 		// The HPA on GKE, and where controllers have no credentials of their own.
 		"system:vpa-recommender", "system:kube-controller-manager",
 	}, "The users that autoscalers call as. They cannot resize a Forbidden group, and are answered from the cache where that is safe.")
+	flags.BoolVar(&o.probeLoopback, "probe-loopback", false, "Let a role's probe go to a pod whose address is a loopback one. It is for a local cluster with no nodes.")
 
 	flags.StringVar(&o.settings.OwnNamespace, "namespace", "plimsoll-system", "Plimsoll's own namespace, which holds its Lease, Secret and Service.")
 	flags.StringVar(&o.certSecret, "cert-secret", "", "The Secret with the serving certificate. It takes the place of --tls-cert-file.")

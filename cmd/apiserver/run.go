@@ -24,6 +24,7 @@ import (
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"github.com/plimsoll-io/plimsoll/internal/cluster"
+	"github.com/plimsoll-io/plimsoll/internal/cluster/ask"
 	"github.com/plimsoll-io/plimsoll/internal/cluster/lookup"
 	"github.com/plimsoll-io/plimsoll/internal/controller"
 	"github.com/plimsoll-io/plimsoll/internal/guard"
@@ -147,6 +148,7 @@ func assemble(ctx context.Context, o *options, mgr manager.Manager, lag *cluster
 		return parts, nil, err
 	}
 	lookups := lookup.New(o.settings, caches, api)
+	lookups.Asker = &ask.Asker{Send: ask.Directly, Loopback: o.probeLoopback}
 	autoscalers, err := cluster.WatchAutoscalers(ctx, caches, lookups)
 	if err != nil {
 		return parts, nil, err

@@ -25,14 +25,14 @@ type Autoscalers struct {
 	caches  *Caches
 	changes *Changes
 	lookups *lookup.Lookups
-	index   findings.Index
+	index   *findings.Index
 	// observer is set on the leader.
 	observer atomic.Pointer[func(before, after *findings.Autoscaler)]
 }
 
 // WatchAutoscalers starts the index. KEDA may be installed or removed at any time.
 func WatchAutoscalers(ctx context.Context, caches *Caches, lookups *lookup.Lookups) (*Autoscalers, error) {
-	w := &Autoscalers{caches: caches, changes: caches.changes, lookups: lookups}
+	w := &Autoscalers{caches: caches, changes: caches.changes, lookups: lookups, index: &lookups.Autoscalers}
 	caches.objectWatch(findings.ScaledObjectKind, kinds.AsOptional, func(before, after *unstructured.Unstructured) {
 		was, _ := fromScaledObject(before)
 		is, err := fromScaledObject(after)
@@ -111,7 +111,7 @@ func (w *Autoscalers) Names() []types.NamespacedName { return w.index.Names() }
 // Checker checks autoscalers against the cache.
 func (w *Autoscalers) Checker(resolver *bounds.Resolver) findings.Checker {
 	objects := w.changes.objects
-	return findings.Checker{Resolver: resolver, Inventory: objects, Index: &w.index, Templates: func(name string) []*plimsoll.ScalingRoleTemplate {
+	return findings.Checker{Resolver: resolver, Inventory: objects, Index: w.index, Templates: func(name string) []*plimsoll.ScalingRoleTemplate {
 		namespace := templates.NamespaceOf(name, objects.Namespace(name), w.lookups.OwnNamespace)
 		return slices.DeleteFunc(objects.Templates(), func(t *plimsoll.ScalingRoleTemplate) bool {
 			return !templates.Covers(t, namespace) || !templates.MayCreate(t, namespace)

@@ -176,6 +176,15 @@ func (c *Changes) Workload(before, after *workloads.Workload) {
 	case !after.OnlyStatusDiffers(before) || c.statusMatters(before, after):
 		c.Publish(Change{Workloads: present(after), Routine: true})
 	}
+	w := cmp.Or(after, before)
+	c.related(w.Namespace, w.Kind.Kind, w.Name)
+}
+
+// related takes any change to an object that may be some role's related one.
+func (c *Changes) related(namespace, kind, name string) {
+	if roles := c.objects.RolesRelating(namespace, kind, name); len(roles) > 0 {
+		c.Publish(Change{Roles: roles, Routine: true})
+	}
 }
 
 // statusMatters reports whether an update of a workload's status could change anything for its roles.
@@ -192,9 +201,10 @@ func (c *Changes) statusMatters(before, after *workloads.Workload) bool {
 
 func mayReadStatus(role *plimsoll.ScalingRole) bool { return expression.MayReadStatus(&role.Spec) }
 
-// Owner takes a change to an object of a kind that expressions read as owner.
+// Owner takes a change to an object of a kind that expressions read as owner, or as related.
 func (c *Changes) Owner(before, after *unstructured.Unstructured) {
 	owner := cmp.Or(after, before)
+	c.related(owner.GetNamespace(), owner.GetKind(), owner.GetName())
 	change := Change{
 		Workloads: c.objects.OwnedBy(owner.GroupVersionKind(), owner.GetNamespace(), owner.GetName()),
 		Roles:     c.objects.RolesNamingOwners(owner.GetNamespace(), owner.GetKind()), Routine: true,

@@ -111,6 +111,9 @@ func (c *Mover) Reconcile(ctx context.Context, key types.NamespacedName) (time.D
 }
 
 func (c *Mover) move(ctx context.Context, w *work, wait time.Duration) (time.Duration, error) {
+	// What the pods answer is held until the context ends.
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
 	m, err := bounds.WithPods(ctx, w.view, func() (move, bool) {
 		m := nextMove(w.role, w.view, w.paused)
 		return m, m.needsPods

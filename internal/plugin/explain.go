@@ -31,6 +31,7 @@ type explanation struct {
 	Notes  []string      `json:"notes,omitempty"`
 	Bounds []boundReport `json:"bounds"`
 	Steps  []stepReport  `json:"steps,omitempty"`
+	Probes []probeReport `json:"probes,omitempty"`
 }
 
 type boundReport struct {
@@ -62,7 +63,7 @@ func (p *plugin) explainCommand() *cobra.Command {
 			if replicas < 0 {
 				return errors.New("--replicas must not be negative")
 			}
-			c, s, err := p.load(cmd.Context())
+			c, s, err := p.loadAsking(cmd.Context())
 			if err != nil {
 				return err
 			}
@@ -73,7 +74,11 @@ func (p *plugin) explainCommand() *cobra.Command {
 			if !cmd.Flags().Changed("replicas") {
 				replicas, _ = subject.Counts()
 			}
-			plan, err := subject.Answer(cmd.Context(), bounds.Ask{Replicas: replicas})
+			user, err := userFor(cmd.Context(), c, subject.View)
+			if err != nil {
+				return err
+			}
+			plan, err := subject.Answer(cmd.Context(), bounds.Ask{Replicas: replicas, User: user})
 			if err != nil {
 				return err
 			}
@@ -118,6 +123,7 @@ func explain(subject *bounds.Scaler, plan planner.Plan) explanation {
 	e := explanation{
 		Name: subject.Name, Requested: plan.Requested, Granted: plan.Granted, Floor: plan.Floor, Limit: bounds.Optional(plan.Limit),
 		Reason: string(plan.Cause.Reason), Message: plan.Message(), Bounds: []boundReport{}, Steps: explainSteps(subject, plan),
+		Probes: probesOf(subject.View),
 	}
 	e.Replicas, _ = subject.Counts()
 	switch rule := subject.Forbidden(subject.Groups[0].Name); {
@@ -163,6 +169,9 @@ func (p *plugin) printExplanation(e explanation) {
 	}
 	if len(e.Steps) > 0 {
 		p.printSteps(e.Steps)
+	}
+	if len(e.Probes) > 0 {
+		p.printProbes(e.Probes)
 	}
 }
 

@@ -123,7 +123,7 @@ func loadLive(ctx context.Context, c snapshot.Cluster, cluster *lint.Cluster, li
 		return err
 	}
 	cluster.ListPods = c.Pods
-	cluster.FindOwner, cluster.NamespaceLabels = c.Owners(), map[string]map[string]string{}
+	cluster.Find, cluster.NamespaceLabels = c.Objects(), map[string]map[string]string{}
 	for _, namespace := range namespaces {
 		cluster.NamespaceLabels[namespace.Name] = namespace.Labels
 	}

@@ -117,7 +117,7 @@ func (p *plugin) loadRoles(ctx context.Context) (snapshot.Cluster, *snapshot.Sna
 	if err != nil {
 		return c, nil, err
 	}
-	s := &snapshot.Snapshot{Now: p.clock.Now(), FindOwner: c.Owners(), ListPods: c.Pods}
+	s := &snapshot.Snapshot{Now: p.clock.Now(), Find: c.Objects(), ListPods: c.Pods}
 	if err = c.LoadRoles(ctx, s); apierrors.IsNotFound(err) {
 		err = errNotInstalled
 	}

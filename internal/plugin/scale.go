@@ -25,14 +25,16 @@ import (
 	plimsoll "github.com/plimsoll-io/plimsoll/pkg/apis/plimsoll/v1alpha1"
 )
 
-// lookPeriod is how often scale looks again while it waits.
-const lookPeriod = time.Second
+// lookPeriod is how often scale looks again while it waits, and askPeriod how often if that means asking pods.
+const lookPeriod, askPeriod = time.Second, 3 * time.Second
 
 type scaleOptions struct {
 	name            string
 	replicas        int32
 	dryRun, confirm bool
 	timeout         time.Duration
+	// user is as conditions see it.
+	user string
 }
 
 // journey is what scale has done, or would do.
@@ -41,6 +43,8 @@ type journey struct {
 	From  int32         `json:"from"`
 	To    int32         `json:"to"`
 	Steps []journeyStep `json:"steps"`
+	// Probes are those of the latest look.
+	Probes []probeReport `json:"probes,omitempty"`
 	// Problem says why it has not arrived.
 	Problem string `json:"problem,omitempty"`
 }
@@ -122,9 +126,13 @@ func (p *plugin) scale(ctx context.Context, o scaleOptions, j *journey) error {
 			p.progress("Waiting: %s.", waiting)
 		}
 		if awaited = waiting; waiting != "" {
+			period := lookPeriod
+			if len(j.Probes) > 0 {
+				period = askPeriod
+			}
 			select {
 			case <-ctx.Done():
-			case <-time.After(lookPeriod):
+			case <-time.After(period):
 			}
 		}
 	}
@@ -132,7 +140,7 @@ func (p *plugin) scale(ctx context.Context, o scaleOptions, j *journey) error {
 
 // takeStep looks at the cluster, and takes the step that passes now. If none does, it says what to wait for.
 func (p *plugin) takeStep(ctx context.Context, o scaleOptions, j *journey) (waiting string, done bool, err error) {
-	c, s, err := p.load(ctx)
+	c, s, err := p.loadAsking(ctx)
 	if err != nil {
 		return "", false, err
 	}
@@ -149,10 +157,7 @@ func (p *plugin) takeStep(ctx context.Context, o scaleOptions, j *journey) (wait
 	} else if o.confirm && len(subject.Groups) > 1 {
 		return "", false, fmt.Errorf("--confirm is for one group; name one of [%s]", strings.Join(workloads.Names(subject.Groups), ", "))
 	}
-	plan, err := bounds.WithPods(ctx, subject.View, func() (planner.Plan, bool) {
-		plan := planStep(subject, subject.State(), o)
-		return plan, plan.NeedsPods
-	})
+	plan, err := p.planNext(ctx, c, subject, &o, j)
 	if err != nil {
 		return "", false, err
 	}
@@ -190,6 +195,25 @@ func (p *plugin) takeStep(ctx context.Context, o scaleOptions, j *journey) (wait
 	j.Steps = append(j.Steps, journeyStep{From: current, To: granted, Confirmed: plan.Confirmed})
 	p.progress("%s: %d to %d.", subject.Name, current, granted)
 	return "", false, nil
+}
+
+// planNext plans the next step, and shows what the pods were asked where that is news.
+func (p *plugin) planNext(ctx context.Context, c snapshot.Cluster, subject *bounds.Scaler, o *scaleOptions, j *journey) (plan planner.Plan, err error) {
+	if o.user, err = userFor(ctx, c, subject.View); err != nil {
+		return plan, err
+	}
+	plan, err = bounds.WithPods(ctx, subject.View, func() (planner.Plan, bool) {
+		plan := planStep(subject, subject.State(), *o)
+		return plan, plan.NeedsPods
+	})
+	probes := probesOf(subject.View)
+	for _, r := range probes {
+		if !slices.Contains(j.Probes, r) {
+			p.progress("Asked %s %s: it %s.", r.Pod, r.Asked, r.outcome())
+		}
+	}
+	j.Probes = probes
+	return plan, err
 }
 
 // writeStep writes a plan's count through the Scaler if there is one, and else to the workload.

@@ -14,7 +14,7 @@ const maxForeseen = 1000
 
 // planStep plans the next step. With --confirm it is the longest that a confirmation can bring about.
 func planStep(subject *bounds.Scaler, state constraints.State, o scaleOptions) planner.Plan {
-	return subject.Plan(state, bounds.Ask{Replicas: o.replicas, Confirming: o.confirm})
+	return subject.Plan(state, bounds.Ask{Replicas: o.replicas, User: o.user, Confirming: o.confirm})
 }
 
 // foresee lists the steps that follow from a first plan if every pod turns out well. It also says
@@ -56,6 +56,9 @@ func foresee(subject *bounds.Scaler, plan planner.Plan, o scaleOptions) (steps [
 // settle makes a group what it is once nothing is left to wait for.
 func settle(role *constraints.Role, g *constraints.Group) {
 	role.Down.Last, role.Up.Last = time.Time{}, time.Time{}
+	// The product is taken to agree, and to have dropped each member by the time that it leaves.
+	role.Down, role.Up = role.Down.Without(constraints.InputConditions), role.Up.Without(constraints.InputConditions)
+	role.Product = constraints.Product{}
 	pods := &constraints.Pods{Ordered: g.Pods == nil || g.Pods.Ordered}
 	for i := range min(g.Replicas, maxForeseen) {
 		pods.Items = append(pods.Items, constraints.Pod{Index: i, Scheduled: true, Ready: true})

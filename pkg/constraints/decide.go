@@ -13,7 +13,8 @@ type Request struct {
 	// Direct is set for a write to the workload itself. A count that is only on its way to the
 	// bounds is granted then, where a Scaler would take it all the way.
 	Direct bool
-	// Autoscaler is set if an autoscaler asks.
+	// User asks, and Autoscaler is set if that is one.
+	User       string
 	Autoscaler bool
 	// Confirming answers as if a person confirmed whichever step comes of it.
 	Confirming bool
@@ -45,8 +46,8 @@ type Decision struct {
 	Confirmed bool
 	// Confirmable is the confirmation that would take the count furthest, if any would help.
 	Confirmable *Confirmation
-	// NeedsPods is set if a rule held the count because a group's Pods were nil. The caller should
-	// read them and ask again.
+	// NeedsPods is set if a rule held the count because a group's Pods were nil, or because it needs
+	// answers from them that it does not have. The caller should gather those and ask again.
 	NeedsPods bool
 }
 

@@ -38,7 +38,7 @@ func (s State) Leeway(group string) Leeway {
 	if !stopped {
 		l = withinBounds(terms)
 	}
-	repaired := repairedAt(slices.DeleteFunc(slices.Clone(terms), func(t Term) bool { return t.Shared }))
+	repaired := repairedAt(slices.DeleteFunc(slices.Clone(terms), func(t Term) bool { return t.Shared || t.Follows }))
 	for i := range s.Roles {
 		role := &s.Roles[i]
 		g := role.group(group)
@@ -62,9 +62,9 @@ func withinBounds(terms []Term) Leeway {
 	held := FullLeeway()
 	for _, t := range terms {
 		switch {
-		case t.Upper && (t.Unknown != "" || t.Shared):
+		case t.Upper && (t.Unknown != "" || t.Shared || t.Follows):
 			held.UpTo, held.StartTo = 0, 0
-		case t.Unknown != "":
+		case t.Unknown != "" || t.Follows:
 			held.DownTo = Unlimited
 		case t.Shared:
 			t.Effective = max(t.Value, 0)
@@ -94,6 +94,9 @@ func (s State) withinStepRules(role *Role, g *Group, repaired, limit int32) Leew
 	}
 	if role.Up != (StepRules{}) && slices.ContainsFunc(role.Groups, func(other Group) bool { return other.Replicas > 0 }) {
 		l.StartTo = max(repaired, s.last(g.Name))
+	}
+	if role.Up.OnlyIf {
+		l.StartTo = repaired
 	}
 	return l
 }

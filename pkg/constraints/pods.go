@@ -31,6 +31,10 @@ type Pod struct {
 	Unschedulable bool
 	// Stays, if not empty, says why the role's leaveWhen does not let the pod go.
 	Stays string
+	// Asks is set if leaveWhen has read an answer, or tried to. Down is set if that was the pod's own, and it does not run.
+	Asks, Down bool
+	// Silent, if not empty, says what the pod did in place of answering the role's probe.
+	Silent string
 }
 
 func (p Pod) serves() bool { return p.Ready && !p.Terminating }
@@ -158,54 +162,90 @@ func (s *step) unsettled() Term {
 	return t
 }
 
-func keepReady(s *step) Term {
-	if !s.down() {
-		return Term{Effective: s.to}
-	}
-	var t Term
-	// absent counts the members that are remembered and have no pod. A confirmation vouches for them.
-	var members, elsewhere int64
-	absent := int64(s.role.Departed)
-	var amiss string
+// census is a role's members, as keepReady counts them.
+type census struct {
+	// present have a pod or a count, and coming are about to. absent are remembered, and have neither.
+	present, coming, absent int64
+	// elsewhere is how many ready pods stay in the other groups.
+	elsewhere int64
+	amiss     string
+	inFlight  bool
+}
+
+// census counts a pod that gave no answer as not ready if asked is set.
+func (s *step) census(asked bool) census {
+	c := census{absent: int64(s.role.Departed)}
 	for i := range s.role.Groups {
 		g := &s.role.Groups[i]
 		low, high := g.span()
-		present, coming := max(int64(g.before()), int64(len(g.Pods.Items))), int64(0)
-		if amiss = cmp.Or(amiss, g.Pods.amiss(g.Name, g.before())); g != s.group {
+		pods, present, coming := g.Pods, max(int64(g.before()), int64(len(g.Pods.Items))), int64(0)
+		if asked {
+			c.amiss, pods = cmp.Or(c.amiss, pods.silence()), pods.withSilent(false)
+		}
+		if c.amiss = cmp.Or(c.amiss, pods.amiss(g.Name, g.before())); g != s.group {
 			// A sibling that is about to grow will have more members.
-			coming = max(high-max(int64(g.Replicas), int64(len(g.Pods.Items))), 0)
-			if elsewhere += g.Pods.readyAt(count(low)); low < int64(g.Replicas) || high > int64(g.Replicas) {
-				t.InFlight, amiss = true, "a change to "+g.Name+" is in flight"
+			coming = max(high-max(int64(g.Replicas), int64(len(pods.Items))), 0)
+			if c.elsewhere += pods.readyAt(count(low)); low < int64(g.Replicas) || high > int64(g.Replicas) {
+				c.inFlight, c.amiss = true, "a change to "+g.Name+" is in flight"
 			}
 		}
-		members, absent = members+present+coming, absent+max(int64(g.Past.Members)-present-coming, 0)
+		c.present, c.coming, c.absent = c.present+present, c.coming+coming, c.absent+max(int64(g.Past.Members)-present-coming, 0)
 	}
-	if s.confirmed || !s.rules.KeepMajority {
-		absent = 0
-	}
-	needed, of := (members+absent)/2+1, fmt.Sprintf("a majority of %d", members+absent)
-	if !s.rules.KeepMajority {
-		needed, of = 0, "the floor of role "+s.role.Name
+	return c
+}
+
+// needed says how many ready pods must stay, and what needs them. The rest is for the end of a message.
+func (s *step) needed(c census, members Reading, told bool) (needed int64, of, rest string) {
+	switch {
+	case !s.rules.KeepMajority:
 		for _, floor := range s.role.Floors {
 			if needed = max(needed, int64(floor.Value)); floor.Unknown != "" {
 				needed = Unlimited
 			}
 		}
+		return needed, "the floor of role " + s.role.Name, ""
+	case told:
+		c.present, c.absent = int64(members.Value), 0
+		rest = fmt.Sprintf("; the product counts %d members", members.Value)
+	// A confirmation vouches for the members that have left.
+	case s.confirmed:
+		c.absent = 0
+	case c.absent > 0:
+		rest = fmt.Sprintf("; %d that left still count, until the product has dropped them and a person confirms a step", c.absent)
 	}
-	own := s.group.Pods
-	// A step that takes no ready pod passes.
-	least := min(needed-elsewhere, own.readyAt(s.from))
-	t.Value = count(needed)
-	t.Effective = s.to + int32(sort.Search(int(s.from-s.to), func(i int) bool { return own.readyAt(s.to+int32(i)) >= least }))
-	t.Why = fmt.Sprintf("%d would leave %d ready of the %d that %s needs", s.to, elsewhere+own.readyAt(s.to), needed, of)
-	if amiss != "" {
-		t.Why = amiss + ", so " + t.Why
+	all := c.present + c.coming + c.absent
+	return all/2 + 1, fmt.Sprintf("a majority of %d", all), rest
+}
+
+func keepReady(s *step) Term {
+	if !s.down() {
+		return Term{Effective: s.to}
 	}
-	if absent > 0 {
-		t.Why += fmt.Sprintf("; %d that left still count, until the product has dropped them and a person confirms a step", absent)
+	members, told := s.members()
+	asked := told && members.Asks
+	c, staying, leaving := s.census(asked), s.group.Pods, s.group.Pods
+	if asked {
+		// Silence never helps a step.
+		staying, leaving = staying.withSilent(false), leaving.withSilent(true)
 	}
-	// With every pod ready, only a step that has just been granted can change anything.
-	t.lasting = amiss == "" && t.Effective == s.from
+	needed, of, rest := s.needed(c, members, told)
+	unknown := told && members.Objection != ""
+	if unknown {
+		needed = Unlimited
+	}
+	t := Term{Bound: Bound{Value: count(needed)}, InFlight: c.inFlight}
+	t.Effective = s.to + int32(sort.Search(int(s.from-s.to), func(i int) bool {
+		// A step that takes no ready pod passes.
+		return c.elsewhere+staying.readyAt(s.to+int32(i)) >= needed || leaving.readyAt(s.to+int32(i)) >= leaving.readyAt(s.from)
+	}))
+	t.Why = fmt.Sprintf("%d would leave %d ready of the %d that %s needs%s", s.to, c.elsewhere+staying.readyAt(s.to), needed, of, rest)
+	if unknown {
+		t.Why = fmt.Sprintf("role %s keeps a majority of its members, and their number is unknown (%s)", s.role.Name, members.Objection)
+	} else if c.amiss != "" {
+		t.Why = c.amiss + ", so " + t.Why
+	}
+	// With every pod ready, only a step that has just been granted can change anything, or the product itself.
+	t.lasting = c.amiss == "" && t.Effective == s.from && !told
 	return t
 }
 
@@ -213,26 +253,40 @@ func leaveWhen(s *step) Term {
 	if !s.down() {
 		return Term{Effective: s.to}
 	}
-	t := Term{Effective: s.from, lasting: true}
-	if !s.group.Pods.Ordered {
-		t.Why = fmt.Sprintf("role %s has a leaveWhen, and only of a StatefulSet is it known which pods leave", s.role.Name)
+	pods := s.group.Pods
+	t, passes := Term{Effective: s.from, lasting: true}, fmt.Sprintf("role %s lets a pod go only once its leaveWhen is true", s.role.Name)
+	stays := func(pod Pod) bool {
+		if pod.Asks {
+			s.consult()
+		}
+		if pod.Stays != "" {
+			t.lasting, t.Why = false, fmt.Sprintf("pod %s may not leave yet: the leaveWhen of role %s %s", pod.Name, s.role.Name, pod.Stays)
+		}
+		return pod.Stays != ""
+	}
+	leaving := slices.DeleteFunc(slices.Clone(pods.Items), func(p Pod) bool {
+		return !p.Scheduled || p.Down || pods.Ordered && (p.Index < s.to || p.Index >= s.from) || !pods.Ordered && p.Terminating
+	})
+	if !pods.Ordered {
+		// Any of them may go.
+		if !slices.ContainsFunc(leaving, stays) {
+			t.Effective, t.Why = s.to, passes
+		}
 		return t
 	}
-	leaving := slices.DeleteFunc(slices.Clone(s.group.Pods.Items), func(p Pod) bool { return !p.Scheduled || p.Index < s.to || p.Index >= s.from })
 	slices.SortFunc(leaving, func(a, b Pod) int { return cmp.Compare(b.Index, a.Index) })
 	// The last entry stands for the first pod that stays, so that a gap above it is seen too.
 	for _, pod := range append(leaving, Pod{Index: s.to - 1}) {
 		if pod.Index+1 < t.Effective && !s.confirmed {
-			t.Why = fmt.Sprintf("replica %d of %s has no pod on a node, so role %s cannot ask whether it may leave; it goes only if a person confirms that",
+			t.Why = fmt.Sprintf("replica %d of %s has no pod that runs, so role %s cannot ask whether it may leave; it goes only if a person confirms that",
 				t.Effective, s.group.Name, s.role.Name)
 			return t
 		}
-		if t.Effective = pod.Index + 1; pod.Stays != "" {
-			t.lasting, t.Why = false, fmt.Sprintf("pod %s may not leave yet: the leaveWhen of role %s %s", pod.Name, s.role.Name, pod.Stays)
+		if t.Effective = pod.Index + 1; stays(pod) {
 			return t
 		}
 		t.Effective = max(pod.Index, s.to)
 	}
-	t.Why = fmt.Sprintf("role %s lets a pod go only once its leaveWhen is true", s.role.Name)
+	t.Why = passes
 	return t
 }

@@ -3,6 +3,7 @@ package constraints
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	plimsoll "github.com/plimsoll-io/plimsoll/pkg/apis/plimsoll/v1alpha1"
@@ -20,9 +21,11 @@ type StepRules struct {
 	Last     time.Time
 	// WhenSettled holds a step back while any group of the role is not settled.
 	WhenSettled bool
+	// OnlyIf makes the role's Product.OnlyIf count.
+	OnlyIf bool
 	// The rest is only for steps down. KeepFloor and KeepMajority say how many ready pods must
-	// stay, and LeaveWhen makes each pod's Stays count.
-	KeepFloor, KeepMajority, LeaveWhen bool
+	// stay. Members takes the majority of Product.Members, and LeaveWhen makes each pod's Stays count.
+	KeepFloor, KeepMajority, Members, LeaveWhen bool
 }
 
 // Input is something that step rules read besides counts. Callers gather it only for a role that needs it.
@@ -37,10 +40,12 @@ const (
 	InputRollout
 	// InputLastStep is StepRules.Last, and a group's Departing.
 	InputLastStep
+	// InputConditions is the role's Product.OnlyIf.
+	InputConditions
 )
 
 // Moment is the inputs that may be different by the time that a write is made.
-const Moment = InputPods | InputOwnPods | InputRollout
+const Moment = InputPods | InputOwnPods | InputRollout | InputConditions
 
 // stepRule is all that the rest of Plimsoll knows of a step rule.
 type stepRule struct {
@@ -49,7 +54,9 @@ type stepRule struct {
 	reason Reason
 	// lifted is set if a confirmation lifts the rule, and waits if waiting can satisfy it.
 	lifted, waits bool
-	reads         Input
+	// last is set if the rule judges the step that all the others leave.
+	last  bool
+	reads Input
 	// take copies the rule from the API, and returns its value as people write it.
 	take func(spec plimsoll.StepRules, r *StepRules) string
 	// apply gives the furthest count that the rule allows as Effective, and the cause as Why.
@@ -71,6 +78,9 @@ var stepRules = []stepRule{
 	{field: "keepReady", reason: ReasonKeepReady, waits: true, reads: InputPods, apply: keepReady,
 		take: func(spec plimsoll.StepRules, r *StepRules) string {
 			r.KeepFloor, r.KeepMajority = spec.KeepReady == plimsoll.KeepReadyFloor, spec.KeepReady == plimsoll.KeepReadyMajority
+			if r.Members = spec.Members != ""; r.Members {
+				return "Majority of " + spec.Members
+			}
 			return string(spec.KeepReady)
 		}},
 	{field: "leaveWhen", reason: ReasonLeaveWhen, waits: true, reads: InputOwnPods, apply: leaveWhen,
@@ -92,6 +102,15 @@ var stepRules = []stepRule{
 		take: func(spec plimsoll.StepRules, r *StepRules) string {
 			r.MaxStep = max(orZero(spec.MaxStep), 0)
 			return fmt.Sprint(r.MaxStep)
+		}},
+	{field: "onlyIf", reason: ReasonOnlyIf, lifted: true, waits: true, last: true, reads: InputConditions, apply: onlyIf,
+		take: func(spec plimsoll.StepRules, r *StepRules) string {
+			var rules []string
+			for _, condition := range spec.OnlyIf {
+				rules = append(rules, condition.Rule)
+			}
+			r.OnlyIf = len(rules) > 0
+			return strings.Join(rules, "; ")
 		}},
 }
 

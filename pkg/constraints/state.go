@@ -44,6 +44,8 @@ type Role struct {
 	Departed int32
 	// Down and Up say how the groups' counts may move.
 	Down, Up StepRules
+	// Product is what the product says of itself, for the step rules that ask it.
+	Product Product
 	// ConfirmRemoval makes the removal of a group need a confirmation.
 	ConfirmRemoval bool
 	// Audit suspends all the role's rules but its stop and its emergency.
@@ -104,6 +106,8 @@ type Bound struct {
 	// Unknown, if not empty, says why there is no Value. An unknown floor forbids going
 	// below the current count, and an unknown limit going above it.
 	Unknown string
+	// Follows is set if the value follows another object, and so may change at any moment.
+	Follows bool
 	// Source says where the bound was declared, for people to read.
 	Source      string
 	Explanation string
@@ -133,6 +137,7 @@ const (
 	ReasonUnsettled   Reason = "Unsettled"
 	ReasonKeepReady   Reason = "KeepReady"
 	ReasonLeaveWhen   Reason = "LeaveWhen"
+	ReasonOnlyIf      Reason = "OnlyIf"
 	ReasonRemoval     Reason = "Removal"
 )
 

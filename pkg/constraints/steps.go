@@ -13,9 +13,12 @@ type step struct {
 	group    *Group
 	from, to int32
 	now      time.Time
+	request  Request
 	// confirmed is set while it is tried whether the group's confirmation fits.
 	confirmed bool
 	needsPods bool
+	// consulted is set once a rule has gone by the pods' answers.
+	consulted bool
 }
 
 func (s *step) down() bool { return s.to < s.from }
@@ -97,36 +100,27 @@ func (s State) applyStepRules(r Request, d Decision, current int32, confirmed bo
 	if current == 0 && !r.Creation {
 		d = s.comeBack(r, d, confirmed)
 	}
-	bounded, free := d.Granted, repairedAt(d.Terms)
+	repaired := repairedAt(d.Terms)
+	free := repaired
 	if current == 0 {
 		free = max(free, s.last(r.Group))
 	}
-	for i := range s.Roles {
-		role := &s.Roles[i]
-		st := step{role: role, rules: role.Up, group: role.group(r.Group), from: current, to: bounded, now: s.Now}
-		if st.down() {
-			st.rules = role.Down
-		}
-		if st.group == nil || st.rules == (StepRules{}) || bounded == current || current == 0 && (st.group.Past.Returning || !role.runsBeside(st.group)) {
-			continue
-		}
-		st.confirmed = confirmed && (r.Confirming || st.group.Confirmed != nil && st.group.Confirmed.From == current)
-		for _, t := range st.terms() {
-			if !st.down() {
-				// A product can always be repaired, and a group can always come back.
-				t.Effective = max(t.Effective, min(bounded, free))
-			}
-			d.Terms = append(d.Terms, t)
-			if role.Audit || st.along(int64(d.Granted)-int64(t.Effective)) == 0 {
-				continue
-			}
-			// The rule is the reason only if it has moved the answer away from the request.
-			d.Granted = t.Effective
-			if st.along(int64(d.Requested)-int64(t.Effective)) > 0 {
-				d.Cause = t
+	var steps []*step
+	for _, last := range []bool{false, true} {
+		to := d.Granted
+		for i := 0; to != current && i < len(s.Roles); i++ {
+			if st := s.stepIn(&s.Roles[i], r, current, to, last); st != nil {
+				st.confirmed = confirmed && (r.Confirming || st.group.Confirmed != nil && st.group.Confirmed.From == current)
+				d, steps = st.hold(d, last, min(to, free)), append(steps, st)
 			}
 		}
-		d.NeedsPods = d.NeedsPods || st.needsPods && !role.Audit
+		// Conditions hold from 0 too. But a group that must reach its floor may not be allowed to come back smaller.
+		if repaired == 0 || !slices.ContainsFunc(s.Roles, func(role Role) bool { return role.Down.Never || role.Down.OnlyConfirmed }) {
+			free = repaired
+		}
+	}
+	for _, st := range steps {
+		d.NeedsPods = d.NeedsPods || !st.role.Audit && (st.needsPods || st.restsOnOldAnswers() && d.Granted != current)
 	}
 	if !d.Refused() {
 		d.Cause = Term{}
@@ -134,14 +128,53 @@ func (s State) applyStepRules(r Request, d Decision, current int32, confirmed bo
 	return d
 }
 
+// stepIn gives a change as one role's rules see it: those that come last, or the others. It is nil if they have no say.
+func (s State) stepIn(role *Role, r Request, from, to int32, last bool) *step {
+	rules, g := role.Up, role.group(r.Group)
+	if to < from {
+		rules = role.Down
+	}
+	if g == nil || rules == (StepRules{}) || last && !rules.OnlyIf {
+		return nil
+	}
+	// An install and the return from a stop are free. So is a restart, but for the conditions on it.
+	if from == 0 && (g.Past.Returning || !role.runsBeside(g) && (!last || r.Creation)) {
+		return nil
+	}
+	return &step{role: role, rules: rules, group: g, from: from, to: to, now: s.Now, request: r}
+}
+
+// hold moves a decision back as far as the step's rules demand. A step up is free as far as a count.
+func (s *step) hold(d Decision, last bool, free int32) Decision {
+	if last && !s.down() && free >= s.to {
+		return d
+	}
+	for _, t := range s.terms(last) {
+		if !s.down() {
+			// A product can always be repaired, and a group can always come back.
+			t.Effective = max(t.Effective, free)
+		}
+		d.Terms = append(d.Terms, t)
+		if s.role.Audit || s.along(int64(d.Granted)-int64(t.Effective)) == 0 {
+			continue
+		}
+		// The rule is the reason only if it has moved the answer away from the request.
+		d.Granted = t.Effective
+		if s.along(int64(d.Requested)-int64(t.Effective)) > 0 {
+			d.Cause = t
+		}
+	}
+	return d
+}
+
 // terms applies each of the role's rules that the step's confirmation does not lift.
-func (s *step) terms() (terms []Term) {
+func (s *step) terms(last bool) (terms []Term) {
 	prefix := "spec.scaleUp."
 	if s.down() {
 		prefix = "spec.scaleDown."
 	}
 	for _, rule := range stepRules {
-		if !rule.in(s.rules) || rule.lifted && s.confirmed || s.role.Passed && rule.reads&Moment == 0 {
+		if rule.last != last || !rule.in(s.rules) || rule.lifted && s.confirmed || s.role.Passed && rule.reads&Moment == 0 {
 			continue
 		}
 		t, blind := s.unreadable(rule.reads)

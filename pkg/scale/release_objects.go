@@ -10,6 +10,7 @@ import (
 
 	authenticationv1 "k8s.io/api/authentication/v1"
 	authorizationv1 "k8s.io/api/authorization/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -189,8 +190,10 @@ func (s *Releases) writable(ctx context.Context, rendered []*unstructured.Unstru
 			onWorkloads.Subresource = "scale"
 		}
 		may, err := allowed.may(ctx, onRole)
-		if may {
-			may, err = allowed.may(ctx, onWorkloads)
+		for _, right := range append(rightsToRead(&role), onWorkloads) {
+			if may {
+				may, err = allowed.may(ctx, right)
+			}
 		}
 		if err != nil {
 			return nil, err
@@ -199,4 +202,17 @@ func (s *Releases) writable(ctx context.Context, rendered []*unstructured.Unstru
 		}
 	}
 	return roles, nil
+}
+
+// rightsToRead lists what the author of a role needs for its probe and its related objects.
+func rightsToRead(role *plimsoll.ScalingRole) (rights []authorizationv1.ResourceAttributes) {
+	if role.Spec.Probe != nil {
+		rights = append(rights, authorizationv1.ResourceAttributes{Verb: "get", Resource: "pods", Subresource: "proxy", Namespace: role.Namespace})
+	}
+	for _, related := range role.Spec.Related {
+		kind := schema.FromAPIVersionAndKind(related.APIVersion, related.Kind)
+		resource, _ := meta.UnsafeGuessKindToResource(kind)
+		rights = append(rights, authorizationv1.ResourceAttributes{Verb: "get", Group: kind.Group, Resource: resource.Resource, Namespace: role.Namespace})
+	}
+	return rights
 }

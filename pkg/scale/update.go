@@ -141,7 +141,7 @@ func (u *update) try(ctx context.Context, level lookup.Level) (*autoscalingv1.Sc
 			return nil, err
 		}
 	}
-	ask := bounds.Ask{Replicas: requested, Autoscaler: u.answer.Autoscaler, Moved: u.taken}
+	ask := bounds.Ask{Replicas: requested, User: u.answer.Requester, Autoscaler: u.answer.Autoscaler, Moved: u.taken}
 	plan, err := scaler.Answer(ctx, ask)
 	if err != nil {
 		return nil, err

@@ -5,7 +5,7 @@
 {{- fail "networkPolicy.from: an empty list would admit everybody. List the peers that kube-apiserver and Prometheus call from" }}
 {{- end }}
 # Egress stays open: besides kube-apiserver, Plimsoll calls every admission webhook of the
-# cluster that matches a Scaler.
+# cluster that matches a Scaler, and the pods of roles that have a probe.
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata:

@@ -29,6 +29,46 @@
   expression: authorizer.requestResource.check('break-glass').allowed()
 {{- end }}
 
+{{- /* What a role has Plimsoll read for its author. It takes the root, and the path of the role's spec. */}}
+{{- define "plimsoll.readingVariables" -}}
+{{- $resources := dict }}
+{{- range concat (include "plimsoll.workloadKinds" .root | fromJsonArray) (include "plimsoll.extraKinds" .root | fromJsonArray) }}
+{{- if .kind }}{{ $_ := set $resources (printf "%s/%s" .group .kind) .resource }}{{ end }}
+{{- end -}}
+# Plimsoll writes the roles of templates, whose authors have been checked. A stop reads nothing new.
+- name: exempt
+  expression: >-
+    request.userInfo.username == '{{ include "plimsoll.user" .root }}' ||
+    oldObject != null && [[object, oldObject], [oldObject, object]].all(pair, dyn(pair[0].spec).all(key,
+    key in ['stopped', 'emergency'] || dyn(pair[0].spec)[?key] == dyn(pair[1].spec)[?key]))
+- name: probes
+  expression: has(object.{{ .spec }}.probe)
+# The API group and the resource of each related object.
+- name: related
+  expression: >-
+    (has(object.{{ .spec }}.related) ? object.{{ .spec }}.related.map(name, object.{{ .spec }}.related[name]) : [])
+    .map(r, [r.apiVersion.contains('/') ? r.apiVersion.split('/')[0] : '', string(r.kind)])
+    .map(r, [r[0], {{ toJson $resources }}[?(r[0] + '/' + r[1])].orValue('*')])
+{{- end }}
+
+{{- /* The author's rights to read those. It takes the namespace as an expression, and the words for messages. */}}
+{{- define "plimsoll.readingValidations" -}}
+- reason: Forbidden
+  expression: >-
+    !variables.probes || variables.exempt ||
+    authorizer.group('').resource('pods').subresource('proxy').namespace({{ .namespace }}).check('get').allowed()
+  message: a probe needs its author to have get on pods/proxy{{ .where }}
+{{- range until 4 }}
+- reason: Forbidden
+  expression: >-
+    size(variables.related) <= {{ . }} || variables.exempt ||
+    authorizer.group(variables.related[{{ . }}][0]).resource(variables.related[{{ . }}][1]).namespace({{ $.namespace }}).check('get').allowed()
+  message: >-
+    related needs its author to have get on each of its kinds{{ $.where }}. A kind that the chart's extraKinds
+    does not list with its kind needs that on every resource of its API group
+{{- end }}
+{{- end }}
+
 {{- /* Whether the caller could write the role in a namespace, which is given as an expression. */}}
 {{- define "plimsoll.mayWriteRole" -}}
 authorizer.group('plimsoll.io').resource('scalingroles').namespace({{ . }}).check('create').allowed() &&
@@ -57,7 +97,9 @@ spec:
       expression: object.spec.workloads
     {{- include "plimsoll.breakGlassVariables" . | nindent 4 }}
     {{- include "plimsoll.workloadVariables" . | nindent 4 }}
+    {{- include "plimsoll.readingVariables" (dict "root" . "spec" "spec") | nindent 4 }}
   validations:
+    {{- include "plimsoll.readingValidations" (dict "namespace" "request.namespace" "where" "") | nindent 4 }}
     - reason: Forbidden
       expression: >-
         variables.onlyBreakGlass && variables.mayBreakGlass ||
@@ -92,6 +134,7 @@ spec:
     - name: workloads
       expression: object.spec.role.workloads
     {{- include "plimsoll.workloadVariables" . | nindent 4 }}
+    {{- include "plimsoll.readingVariables" (dict "root" . "spec" "spec.role") | nindent 4 }}
     # All of a selector's requirements must hold, so any one that names namespaces bounds it.
     - name: named
       expression: >-
@@ -106,6 +149,7 @@ spec:
         'writing this ScalingRoleTemplate needs create on scalingroles, and update on ' + variables.resource + variables.suffix +
         ' in API group "' + variables.group + '", in '
   validations:
+    {{- include "plimsoll.readingValidations" (dict "namespace" "''" "where" " in all namespaces") | nindent 4 }}
     - reason: Forbidden
       expression: variables.everywhere || (size(variables.named) > 0 && size(variables.named) <= {{ $named }})
       messageExpression: >-

@@ -115,19 +115,38 @@ func (l *Lookup) list(ctx context.Context, kind *workloads.Kind, role *plimsoll.
 	})
 }
 
-// Owner implements bounds.Source.
-func (l *Lookup) Owner(ctx context.Context, w *workloads.Workload) (owner *unstructured.Unstructured, err error) {
-	state, name := l.cache.Owners(ctx, w.OwnerKind()), w.Owner().Name
+// Referenced implements bounds.Source.
+func (l *Lookup) Referenced(ctx context.Context, ref workloads.Ref) (object *unstructured.Unstructured, err error) {
+	if workloads.Builtin(ref.Kind.GroupKind()) != nil {
+		return l.unpacked(ctx, ref.Key())
+	}
+	state := l.cache.Owners(ctx, ref.Kind)
 	if state.Err != nil {
 		return nil, state.Err
 	} else if l.level == Cached && !state.Behind {
-		obj, _, err := state.Store.GetByKey(l.namespace + "/" + name)
-		owner, _ = obj.(*unstructured.Unstructured)
-		return owner, err
+		obj, _, err := state.Store.GetByKey(l.namespace + "/" + ref.Name)
+		object, _ = obj.(*unstructured.Unstructured)
+		return object, err
 	}
-	return l.owners.get(workloads.Key{Kind: w.OwnerKind().GroupKind(), Name: name}, func() (*unstructured.Unstructured, error) {
-		return l.api.Owner(ctx, state.Kind, l.namespace, name)
-	})
+	return l.owners.get(ref.Key(), func() (*unstructured.Unstructured, error) { return l.api.Owner(ctx, state.Kind, l.namespace, ref.Name) })
+}
+
+// unpacked spares a second watch on all the cluster's StatefulSets or Deployments.
+func (l *Lookup) unpacked(ctx context.Context, key workloads.Key) (*unstructured.Unstructured, error) {
+	w, err := l.workload(ctx, key, l.level != Cached)
+	if w != nil {
+		w, err = l.WithContent(ctx, w)
+	}
+	if w == nil {
+		return nil, err
+	}
+	object, err := w.Object()
+	return &unstructured.Unstructured{Object: object}, err
+}
+
+// Driver implements bounds.Source. At every level it goes by the cache.
+func (l *Lookup) Driver(_ context.Context, g *workloads.Group, scalers ...string) (*workloads.Driver, error) {
+	return l.Autoscalers.Driver(g, scalers...), nil
 }
 
 // Pods implements bounds.Source. No cache has them, and they must not be newer than a cached count.

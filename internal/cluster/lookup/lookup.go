@@ -26,7 +26,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/plimsoll-io/plimsoll/internal/cluster/kinds"
+	"github.com/plimsoll-io/plimsoll/internal/model/answers"
 	"github.com/plimsoll-io/plimsoll/internal/model/bounds"
+	"github.com/plimsoll-io/plimsoll/internal/model/findings"
 	"github.com/plimsoll-io/plimsoll/internal/model/inventory"
 	"github.com/plimsoll-io/plimsoll/internal/model/ledger"
 	"github.com/plimsoll-io/plimsoll/internal/model/records"
@@ -93,6 +95,9 @@ type Lookups struct {
 	Settings
 	// Together makes some reads in any order, and returns when all are done.
 	Together func(reads []func())
+	// Asker sends probes, and Autoscalers is kept filled by whoever watches them.
+	Asker       answers.Asker
+	Autoscalers findings.Index
 
 	cache Cache
 	api   API
@@ -184,7 +189,7 @@ func (l *Lookup) Resolver(ctx context.Context) (*bounds.Resolver, error) {
 		return nil, err
 	}
 	return &bounds.Resolver{
-		Source: l, Live: l.level == Live, Now: l.now, Clock: l.Clock, Terminating: namespace.Terminating,
+		Source: l, Asker: l.Asker, Live: l.level == Live, Now: l.now, Clock: l.Clock, Terminating: namespace.Terminating,
 		MaxReplicas: l.MaxReplicas, RecoveryPeriod: l.RecoveryPeriod, ScalersOff: !l.Scalers,
 	}, nil
 }

@@ -36,6 +36,9 @@ type evaluation struct {
 	object   map[string]any
 	// failed is a passing error of the Source, which CEL would turn into an unknown bound.
 	failed error
+	// evaluated is set once the bounds are known. Step rules are evaluated after that.
+	evaluated      bool
+	relatedObjects map[workloads.Ref]map[string]any
 }
 
 func (e *evaluation) run(ctx context.Context) error {
@@ -64,7 +67,7 @@ func (e *evaluation) run(ctx context.Context) error {
 	vars := e.variables(ctx, e.holders()...)
 	floors, limits := e.bounds(sum, "spec", "", "", expression.OfRole, vars)
 	role.Floors, role.Limits = append(role.Floors, floors...), append(role.Limits, limits...)
-	e.steps()
+	e.steps(ctx)
 	e.stop(vars)
 	e.emergency()
 	role.audit()
@@ -75,6 +78,7 @@ func (e *evaluation) run(ctx context.Context) error {
 			role.Groups[i] = constraints.Group{Name: g.Name, Replicas: g.Replicas, Forbidden: g.Forbidden}
 		}
 	}
+	e.evaluated = true
 	return e.failed
 }
 
@@ -112,7 +116,7 @@ func (e *evaluation) addGroup(ctx context.Context, g *workloads.Group) {
 	}
 	group, rank := constraints.Group{Name: g.Name, Replicas: g.Replicas}, len(spec.GroupRules)
 	if spec.Workloads.Match != "" {
-		matches, err := expression.Bool(spec.Workloads.Match, e.scope(expression.OfGroup), vars)
+		matches, err := expression.Bool(spec.Workloads.Match, e.scope(expression.OfMatch), vars)
 		if err != nil {
 			group.InDoubt = true
 			e.doubtSum(MatchField, g.Name, err)
@@ -178,7 +182,9 @@ func (e *evaluation) bounds(
 		if err != nil {
 			return e.unknown(path+field, group, err)
 		}
-		return known(field, value)
+		bound := known(field, value)
+		bound.Follows = expression.Follows(source, e.scope(scope))
+		return bound
 	}
 	if spec.Floor > 0 {
 		floors = append(floors, known(".floor", spec.Floor))

@@ -127,7 +127,7 @@ func (p *Proposal) foresee(ctx context.Context, counts []applied) (writes []Writ
 		} else if form == nil {
 			continue
 		}
-		w := Write{Autoscaler: p.Autoscaler}
+		w := Write{User: p.User, Autoscaler: p.Autoscaler}
 		if a.workload != nil {
 			w.Before = form
 		}
@@ -180,8 +180,8 @@ type editedOwner struct {
 	owner *workloads.Workload
 }
 
-func (e editedOwner) Owner(ctx context.Context, w *workloads.Workload) (*unstructured.Unstructured, error) {
-	stored, err := e.Source.Owner(ctx, w)
+func (e editedOwner) Referenced(ctx context.Context, ref workloads.Ref) (*unstructured.Unstructured, error) {
+	stored, err := e.Source.Referenced(ctx, ref)
 	if stored == nil || stored.GetUID() != e.owner.UID || stored.GetName() != e.owner.Name || stored.GroupVersionKind() != e.owner.Kind.GroupVersionKind {
 		return stored, err
 	}

@@ -47,13 +47,9 @@ func (p *Proposal) shift() int32 {
 // judgeShift judges a change of the first ordinal as a step down to the replicas that it keeps.
 func (p *Proposal) judgeShift(ctx context.Context, view *View, g *workloads.Group, state func() constraints.State) (Verdict, error) {
 	from, shift := p.shown.Replicas, p.shift()
-	request := constraints.Request{Group: g.Name, Replicas: workloads.Kept(from, p.After.Replicas, shift), Direct: true, Autoscaler: p.Autoscaler}
-	v, err := WithPods(ctx, view, func() (Verdict, bool) {
-		shifted := editGroup(state(), g.Name, func(g *constraints.Group) { g.Pods = lowestLast(g.Pods, from, shift) })
-		all := shifted.Answer(request)
-		v := p.enforce(shifted, request, all, workloads.Whole(p.shown))
-		v.dropped = shifted.Drops(g.Name, request.Replicas)
-		return v, all.NeedsPods || v.NeedsPods
+	request := constraints.Request{Group: g.Name, Replicas: workloads.Kept(from, p.After.Replicas, shift)}
+	v, err := p.decide(ctx, view, request, workloads.Whole(p.shown), func() constraints.State {
+		return editGroup(state(), g.Name, func(g *constraints.Group) { g.Pods = lowestLast(g.Pods, from, shift) })
 	})
 	// No count can be put in its place.
 	if v.Action == Clamp {

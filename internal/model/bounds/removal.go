@@ -43,15 +43,11 @@ func (p *Proposal) judgeRemoval(ctx context.Context, c *Change) (Verdict, error)
 			}
 		}
 	}
-	return WithPods(ctx, p.Stored, func() (Verdict, bool) {
-		state := stateNow()
-		all := state.Answer(request)
-		v := p.enforce(state, request, all, c.Group)
-		if v.dropped = state.Drops(c.Group.Name, 0); v.Action == Clamp {
-			v.Action = Deny
-		}
-		return v, all.NeedsPods || v.NeedsPods
-	})
+	v, err := p.decide(ctx, p.Stored, request, c.Group, stateNow)
+	if v.Action == Clamp {
+		v.Action = Deny
+	}
+	return v, err
 }
 
 // editGroup returns a state in which a group has been edited in each of its roles.

@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/utils/clock"
 
+	"github.com/plimsoll-io/plimsoll/internal/model/answers"
 	"github.com/plimsoll-io/plimsoll/internal/model/expression"
 	"github.com/plimsoll-io/plimsoll/internal/model/ledger"
 	"github.com/plimsoll-io/plimsoll/internal/model/planner"
@@ -31,8 +32,10 @@ type Source interface {
 	Workload(ctx context.Context, key workloads.Key) (*workloads.Workload, error)
 	// Workloads is the inverse of RolesSelecting, ordered by name.
 	Workloads(ctx context.Context, role *plimsoll.ScalingRole) ([]*workloads.Workload, error)
-	// Owner returns the object with the name of a workload's controller owner, which it must have.
-	Owner(ctx context.Context, w *workloads.Workload) (*unstructured.Unstructured, error)
+	// Referenced returns an owner or a related object. It must not be changed.
+	Referenced(ctx context.Context, ref workloads.Ref) (*unstructured.Unstructured, error)
+	// Driver describes the autoscalers that reach a group, directly or through a Scaler of one of some names.
+	Driver(ctx context.Context, g *workloads.Group, scalers ...string) (*workloads.Driver, error)
 	Ledger(ctx context.Context, namespace, role string) (*ledger.Ledger, error)
 	SingleNode(ctx context.Context) (bool, error)
 	// Recent is Workload where the version of a moment ago will do.
@@ -62,6 +65,10 @@ var ErrSuperseded = errors.New("a role has changed")
 // for one request or one reconcile, in one namespace.
 type Resolver struct {
 	Source Source
+	// Asker puts a role's probe to its pods. If it is nil, their answers are unknown.
+	Asker answers.Asker
+	// SkipsProduct leaves out the rules that Unchecked lists.
+	SkipsProduct bool
 	// Live is set if the Source reads nothing from a cache.
 	Live bool
 	// Now is from before anything is read, so that no wait is taken to be over too soon.
@@ -83,6 +90,8 @@ type Resolver struct {
 	ranges map[string]*planner.Ranges
 	// proposal is set if the Source shows the new form of its object.
 	proposal *Proposal
+	// foreseen are the writes of a whole change. Bounds see a related object as those leave it.
+	foreseen []Write
 }
 
 // Role evaluates one role.

@@ -1,10 +1,10 @@
 package bounds
 
 import (
-	"context"
 	"slices"
 	"time"
 
+	"github.com/plimsoll-io/plimsoll/internal/model/answers"
 	"github.com/plimsoll-io/plimsoll/internal/model/ledger"
 	"github.com/plimsoll-io/plimsoll/internal/model/text"
 	"github.com/plimsoll-io/plimsoll/internal/model/workloads"
@@ -33,12 +33,14 @@ type Role struct {
 	Problems []Problem
 	// Unavailable says why the workloads' kind cannot be read.
 	Unavailable error
+	// Round is what the pods have answered, if a step has needed that.
+	Round *answers.Round
 
 	// index gives the place of each group in Groups and Members.
 	index map[string]int
 	// dropped names the groups that are members only until the write that is being judged.
-	dropped  []string
-	readPods func(context.Context) error
+	dropped []string
+	pods    *podReading
 }
 
 // Problem is a field of a role that gave no result.

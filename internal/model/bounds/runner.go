@@ -34,13 +34,8 @@ func (p *Proposal) judgeRunner(ctx context.Context) (Verdict, error) {
 	case to == from, declared.Entry.Problem == "" && to >= min(from, declared.Replicas) && to <= max(from, declared.Replicas):
 		return Verdict{}, nil
 	default:
-		request := constraints.Request{Group: declared.Name, Replicas: to, Direct: true, Autoscaler: p.Autoscaler, Creation: p.Before == nil && from == 0}
-		v, err = WithPods(ctx, view, func() (Verdict, bool) {
-			state := state()
-			all := state.Answer(request)
-			v := p.enforce(state, request, all, workloads.Whole(p.shown))
-			return v, all.NeedsPods || v.NeedsPods
-		})
+		request := constraints.Request{Group: declared.Name, Replicas: to, Creation: p.Before == nil && from == 0}
+		v, err = p.decide(ctx, view, request, workloads.Whole(p.shown), state)
 	}
 	v.Declared = declared
 	return v, err

@@ -135,6 +135,7 @@ func (s *Scaler) Counts() (desired, observed int32) {
 // Ask is a request to a Scaler.
 type Ask struct {
 	Replicas   int32
+	User       string
 	Autoscaler bool
 	// Confirming is as in constraints.Request. It is for a Scaler of one group.
 	Confirming bool
@@ -159,11 +160,11 @@ func (s *Scaler) Plan(state constraints.State, ask Ask) planner.Plan {
 	if len(s.Groups) > 1 {
 		return planner.Make(state, planner.Goal{
 			Aim: planner.AimTotal, Role: s.PerRole.Name, Groups: workloads.Names(s.Groups), Ranks: s.PerRole.Ranks,
-			Total: ask.Replicas, Autoscaler: ask.Autoscaler, Moved: ask.Moved,
+			Total: ask.Replicas, User: ask.User, Autoscaler: ask.Autoscaler, Moved: ask.Moved,
 		})
 	}
 	g := s.Groups[0]
-	plan := planner.Plan{Decision: state.Answer(constraints.Request{Group: g.Name, Replicas: ask.Replicas, Autoscaler: ask.Autoscaler, Confirming: ask.Confirming})}
+	plan := planner.Plan{Decision: state.Answer(constraints.Request{Group: g.Name, Replicas: ask.Replicas, User: ask.User, Autoscaler: ask.Autoscaler, Confirming: ask.Confirming})}
 	if plan.Granted != g.Replicas {
 		plan.Steps = []planner.Step{{Group: g.Name, Replicas: plan.Granted}}
 	}

@@ -21,19 +21,31 @@ func (e *evaluation) scope(scope expression.Scope) expression.Scope {
 
 // ofGroup gives the variables of an expression about one group.
 func (e *evaluation) ofGroup(ctx context.Context, g *workloads.Group) expression.Variables {
-	return e.variables(ctx, g.Holder).Of(g)
+	vars := e.variables(ctx, g.Holder).Of(g)
+	vars.Autoscaler = func() (*workloads.Driver, error) {
+		scalers := []string{g.Name}
+		if e.role.Object.Spec.ScalerMode == plimsoll.ScalerModePerRole {
+			scalers = append(scalers, e.role.Name)
+		}
+		driver, err := e.Source.Driver(ctx, g, scalers...)
+		return driver, e.note(err)
+	}
+	return vars
+}
+
+// note passes an error of the Source on, and keeps it if it may pass.
+func (e *evaluation) note(err error) error {
+	if err != nil && !IsUnavailable(err) {
+		e.failed = err
+	}
+	return err
 }
 
 // variables gives expressions the owner that some objects share, and the object itself if there is one.
 func (e *evaluation) variables(ctx context.Context, holders ...*workloads.Workload) expression.Variables {
-	note := func(err error) error {
-		if err != nil && !IsUnavailable(err) {
-			e.failed = err
-		}
-		return err
-	}
 	vars := expression.Variables{
-		Budget: e.budget,
+		Budget:  e.budget,
+		Related: func(names []string) (map[string]any, error) { return e.related(ctx, names, holders) },
 		Workload: func() (map[string]any, error) {
 			if len(holders) > 1 {
 				return nil, fmt.Errorf("the groups are in several objects, such as %s and %s", holders[0].Name, holders[1].Name)
@@ -42,7 +54,7 @@ func (e *evaluation) variables(ctx context.Context, holders ...*workloads.Worklo
 		},
 		SingleNode: func() (bool, error) {
 			single, err := e.Source.SingleNode(ctx)
-			return single, note(err)
+			return single, e.note(err)
 		},
 	}
 	spec := e.role.Object.Spec.Workloads
@@ -54,7 +66,7 @@ func (e *evaluation) variables(ctx context.Context, holders ...*workloads.Worklo
 			}
 			owner, err := e.ownerOf(ctx, owned[0])
 			if err != nil {
-				return nil, note(err)
+				return nil, e.note(err)
 			} else if ref := owned[0].Owner(); owner == nil {
 				return nil, fmt.Errorf("%s %s, the owner of %s, was not found", ref.Kind, ref.Name, owned[0].Name)
 			}
@@ -66,7 +78,7 @@ func (e *evaluation) variables(ctx context.Context, holders ...*workloads.Worklo
 
 // ownerOf returns the controller owner of a workload that has one, or nil if that is gone.
 func (r *Resolver) ownerOf(ctx context.Context, w *workloads.Workload) (*unstructured.Unstructured, error) {
-	owner, err := r.Source.Owner(ctx, w)
+	owner, err := r.Source.Referenced(ctx, w.OwnerRef())
 	// A manifest that was never applied has no UID to compare, nor has an owner that a role names.
 	if uid := w.Owner().UID; owner == nil || owner.GetUID() != "" && uid != "" && owner.GetUID() != uid {
 		return nil, err
@@ -133,7 +145,7 @@ func checkOwner(groups []*workloads.Workload) error {
 			return fmt.Errorf("the groups %s and %s do not share an owner", groups[0].Name, w.Name)
 		}
 	}
-	if owner.Kind == "Secret" && (owner.APIVersion == "v1" || owner.APIVersion == "/v1") {
+	if isSecret(groups[0].OwnerRef()) {
 		return fmt.Errorf("the owner of %s is a Secret, and Plimsoll reads none", groups[0].Name)
 	}
 	return nil

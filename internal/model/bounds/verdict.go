@@ -121,14 +121,20 @@ func (p *Proposal) judgeCount(ctx context.Context, c *Change) (Verdict, error) {
 }
 
 func (p *Proposal) judgeStep(ctx context.Context, c *Change) (Verdict, error) {
-	request := constraints.Request{Group: c.Group.Name, Replicas: c.Replicas, Direct: true, Autoscaler: p.Autoscaler, Creation: c.New}
-	return WithPods(ctx, p.Proposed, func() (Verdict, bool) {
-		state := p.stateFor(c)
+	request := constraints.Request{Group: c.Group.Name, Replicas: c.Replicas, Creation: c.New}
+	return p.decide(ctx, p.Proposed, request, c.Group, func() constraints.State { return p.stateFor(c) })
+}
+
+// decide puts the writer's request about a group to the decision, in a state of some view.
+func (p *Proposal) decide(ctx context.Context, view *View, request constraints.Request, g *workloads.Group, stateNow func() constraints.State) (Verdict, error) {
+	request.Direct, request.User, request.Autoscaler = true, p.User, p.Autoscaler
+	return WithPods(ctx, view, func() (Verdict, bool) {
+		state := stateNow()
 		// All roles are asked first, since one role's stop lifts another's floor.
 		all := state.Answer(request)
-		v := p.enforce(state, request, all, c.Group)
-		if v.dropped = state.Drops(c.Group.Name, c.Replicas); v.Action == Clamp {
-			v.dropped = state.Drops(c.Group.Name, v.Granted)
+		v := p.enforce(state, request, all, g)
+		if v.dropped = state.Drops(request.Group, request.Replicas); v.Action == Clamp {
+			v.dropped = state.Drops(request.Group, v.Granted)
 		}
 		return v, all.NeedsPods || v.NeedsPods
 	})

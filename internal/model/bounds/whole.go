@@ -32,6 +32,8 @@ type Whole struct {
 // ProposeWhole gathers what is needed to judge some writes together. It leaves out those that change nothing in any role.
 func (r *Resolver) ProposeWhole(ctx context.Context, writes []Write) (*Whole, error) {
 	w := &Whole{changes: map[*Proposal][]Change{}}
+	r = r.on(r.Source)
+	r.foreseen = writes
 	for _, write := range writes {
 		p, err := r.Propose(ctx, write)
 		if err != nil {

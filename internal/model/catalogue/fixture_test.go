@@ -188,11 +188,11 @@ func (w world) pending(s *snapshot.Snapshot, workload *workloads.Workload) (role
 func (w world) snapshot(t *testing.T) *snapshot.Snapshot {
 	s := &snapshot.Snapshot{
 		ListPods: func(context.Context, *workloads.Workload) ([]corev1.Pod, error) { return nil, nil },
-		FindOwner: func(_ context.Context, owned *workloads.Workload) (*unstructured.Unstructured, error) {
-			if !slices.ContainsFunc(w.entry.Kinds, func(k catalogue.Kind) bool { return k.Use == "Owner" && k.Group == owned.OwnerKind().Group }) {
+		Find: func(_ context.Context, owner workloads.Ref) (*unstructured.Unstructured, error) {
+			if !slices.ContainsFunc(w.entry.Kinds, func(k catalogue.Kind) bool { return k.Use == "Owner" && k.Group == owner.Kind.Group }) {
 				return nil, bounds.UnavailableError("the entry lists no such Owner")
 			}
-			return w.get(t, owned.Owner().Name), nil
+			return w.get(t, owner.Name), nil
 		},
 	}
 	for _, obj := range w.objects {

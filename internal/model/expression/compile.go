@@ -10,9 +10,8 @@ import (
 
 	"github.com/google/cel-go/cel"
 	"github.com/google/cel-go/common/ast"
+	"github.com/google/cel-go/common/types/ref"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
-	"k8s.io/apimachinery/pkg/util/version"
-	"k8s.io/apiserver/pkg/cel/environment"
 	"k8s.io/utils/lru"
 )
 
@@ -20,6 +19,14 @@ type programKey struct {
 	source string
 	scope  Scope
 	result *cel.Type
+}
+
+// number is the result of an expression that may give an int or a double.
+var number = cel.OpaqueType("number")
+
+func (k programKey) accepts(got ref.Type) bool {
+	name := got.TypeName()
+	return name == k.result.TypeName() || k.result == number && (name == cel.IntType.TypeName() || name == cel.DoubleType.TypeName())
 }
 
 // program is an expression that is ready to run, or the reason why it cannot.
@@ -64,7 +71,7 @@ func compiled(key programKey) *program {
 }
 
 func compile(key programKey) *program {
-	env := environments()[key.scope]
+	env := key.scope.environment()
 	tree, issues := env.Parse(key.source)
 	if issues.Err() == nil {
 		if err := checkCompileCost(tree.NativeRep().Expr()); err != nil {
@@ -77,9 +84,14 @@ func compile(key programKey) *program {
 		for _, issue := range issues.Errors()[:min(len(issues.Errors()), 3)] {
 			problems = append(problems, fmt.Sprintf("%d:%d: %s", issue.Location.Line(), issue.Location.Column()+1, issue.Message))
 		}
+		for _, need := range [][2]string{{"answer", "probe"}, {"related", "related"}} {
+			if strings.Contains(problems[0], "undeclared reference to '"+need[0]) {
+				problems[0] += fmt.Sprintf(", which needs the role to have %s, and is not seen in every field", need[1])
+			}
+		}
 		return &program{err: fmt.Errorf("%w: %s", ErrCompile, strings.Join(problems, "; "))}
 	}
-	if got := tree.OutputType(); !got.IsExactType(key.result) && !got.IsExactType(cel.DynType) {
+	if got := tree.OutputType(); !key.accepts(got) && !got.IsExactType(cel.DynType) {
 		return &program{err: fmt.Errorf("gives a value of type %s, not %s", got, key.result)}
 	}
 	native := tree.NativeRep()
@@ -96,32 +108,10 @@ func nodes(e ast.Expr) (all []ast.Expr) {
 
 func countNodes(e ast.Expr) int64 { return int64(len(nodes(e))) }
 
-var environments = sync.OnceValue(func() map[Scope]*cel.Env {
-	base := environment.MustBaseEnvSet(environment.DefaultCompatibilityVersion())
-	with := func(variables ...cel.EnvOption) *cel.Env {
-		extended, err := base.Extend(environment.VersionedOptions{IntroducedVersion: version.MajorMinor(1, 0), EnvOptions: variables})
-		utilruntime.Must(err)
-		return extended.StoredExpressionsEnv()
-	}
-	// Declaring the dotted name makes a misspelt field of cluster a compile error.
-	owner, singleNode := cel.Variable("owner", cel.DynType), cel.Variable("cluster.singleNode", cel.BoolType)
-	workload, pod := cel.Variable("workload", cel.DynType), cel.Variable("pod", cel.DynType)
-	entry, key := cel.Variable("entry", cel.DynType), cel.Variable("key", cel.StringType)
-	return map[Scope]*cel.Env{
-		OfRole:  with(owner, singleNode),
-		OfGroup: with(owner, singleNode, workload),
-		OfPod:   with(owner, singleNode, workload, pod),
-
-		OfRole | WithCounts:  with(owner, singleNode, workload),
-		OfGroup | WithCounts: with(owner, singleNode, workload, entry, key),
-		OfPod | WithCounts:   with(owner, singleNode, workload, entry, key, pod),
-	}
-})
-
 // runtimeEnvironment has Kubernetes' functions without its cost tracker, which cannot be
 // switched off in its own environment. budget.go says why that tracker does not do.
 var runtimeEnvironment = sync.OnceValue(func() *cel.Env {
-	kubernetes := environments()[OfRole]
+	kubernetes := Scope(0).environment()
 	env, err := cel.NewCustomEnv(
 		cel.CustomTypeProvider(kubernetes.CELTypeProvider()), cel.CustomTypeAdapter(kubernetes.CELTypeAdapter()),
 		cel.OptionalTypes(), cel.FunctionDecls(slices.Collect(maps.Values(kubernetes.Functions()))...))

@@ -14,36 +14,22 @@ import (
 
 	"github.com/plimsoll-io/plimsoll/internal/model/workloads"
 	plimsoll "github.com/plimsoll-io/plimsoll/pkg/apis/plimsoll/v1alpha1"
+	"github.com/plimsoll-io/plimsoll/pkg/constraints"
 )
-
-// Scope says what an expression is about.
-type Scope int
-
-const (
-	// OfRole sees owner and cluster.
-	OfRole Scope = iota
-	// OfGroup sees workload too.
-	OfGroup
-	// OfPod sees pod too.
-	OfPod
-	// WithCounts is added to one of these in a role with counts. Then all see workload, and those
-	// about a group see entry and key.
-	WithCounts Scope = 4
-)
-
-// ScopeIn adds WithCounts to a scope if a role has counts.
-func ScopeIn(spec *plimsoll.ScalingRoleSpec, scope Scope) Scope {
-	if spec.Workloads.Counts != nil {
-		return scope | WithCounts
-	}
-	return scope
-}
 
 // Variables supplies the variables. Each is fetched only if an expression needs it.
 type Variables struct {
 	Owner, Workload, Pod, Entry func() (map[string]any, error)
 	Key                         func() (string, error)
 	SingleNode                  func() (bool, error)
+	// Related gives those of some related objects that exist. nil stands for all their names.
+	Related func(names []string) (map[string]any, error)
+	// Autoscaler gives nil if the group has none.
+	Autoscaler func() (*workloads.Driver, error)
+	// An answer is what answers.Parse has made of it.
+	Answers func() ([]any, error)
+	Answer  func() (any, error)
+	Step    constraints.Step
 	// Budget pays for the evaluation. All the expressions of a role share one.
 	Budget *Budget
 	// Remember, if set, is the object behind Workload. A result that depends on nothing else is kept for it.
@@ -62,11 +48,21 @@ func (v Variables) Of(g *workloads.Group) Variables {
 
 // Count evaluates an expression that gives a replica count.
 func Count(source string, scope Scope, vars Variables) (int32, error) {
-	value, err := evaluate(programKey{source, scope, cel.IntType}, vars)
+	return whole(evaluate(programKey{source, scope, cel.IntType}, vars))
+}
+
+// Number is Count for an expression that may give a double, as the value of a metric is.
+func Number(source string, scope Scope, vars Variables) (int32, error) {
+	return whole(evaluate(programKey{source, scope, number}, vars))
+}
+
+func whole(value ref.Val, err error) (int32, error) {
 	if err != nil {
 		return 0, err
 	}
-	switch n := value.(types.Int); {
+	switch n := float64(value.ConvertToType(types.DoubleType).(types.Double)); {
+	case n != math.Trunc(n):
+		return 0, errors.New("gives a number that is not whole")
 	case n < 0:
 		return 0, errors.New("gives a negative number")
 	case n > math.MaxInt32:
@@ -93,7 +89,7 @@ func GroupName(spec *plimsoll.ScalingRoleSpec, g *workloads.Group, vars Variable
 
 // Name evaluates an expression that gives a name for one of a resource's counts.
 func Name(source string, vars Variables) (string, error) {
-	value, err := evaluate(programKey{source, OfGroup | WithCounts, cel.StringType}, vars)
+	value, err := evaluate(programKey{source, ofName, cel.StringType}, vars)
 	return textOf(value), err
 }
 
@@ -102,6 +98,7 @@ func (a *activation) run(key programKey) (ref.Val, error) {
 	if p.err != nil {
 		return nil, p.err
 	}
+	a.program = p
 	a.Budget.spent += p.size
 	value, _, err := p.Eval(a)
 	switch {
@@ -109,7 +106,7 @@ func (a *activation) run(key programKey) (ref.Val, error) {
 		return nil, errOverBudget
 	case err != nil:
 		return nil, p.redact(err)
-	case value.Type().TypeName() != key.result.TypeName():
+	case !key.accepts(value.Type()):
 		return nil, fmt.Errorf("gives a value of type %s, not %s", value.Type().TypeName(), key.result)
 	}
 	return value, nil
@@ -118,6 +115,7 @@ func (a *activation) run(key programKey) (ref.Val, error) {
 // activation is the state of one evaluation.
 type activation struct {
 	Variables
+	program *program
 	// arguments holds those that each call has evaluated so far, by the call's node.
 	arguments map[int64][]ref.Val
 	// readMore is set once another variable than workload has been read.
@@ -144,6 +142,23 @@ func (a *activation) ResolveName(name string) (any, bool) {
 		value, err = a.Pod()
 	case "cluster.singleNode":
 		value, err = a.SingleNode()
+	case "related":
+		value, err = a.Related(a.program.related())
+	case "autoscaler":
+		value, err = a.autoscaler()
+	case "answers":
+		value, err = a.answers()
+	case "answer":
+		value, err = a.Answer()
+		value = a.present(value)
+	case "step.from":
+		value = a.Step.From
+	case "step.to":
+		value = a.Step.To
+	case "step.user":
+		value = a.Step.User
+	case "step.byAutoscaler":
+		value = a.Step.Autoscaler
 	default:
 		return nil, false
 	}
@@ -151,4 +166,12 @@ func (a *activation) ResolveName(name string) (any, bool) {
 		return types.WrapErr(variableError{err}), true
 	}
 	return value, true
+}
+
+func (a *activation) autoscaler() (ref.Val, error) {
+	driver, err := a.Autoscaler()
+	if driver == nil {
+		return types.OptionalNone, err
+	}
+	return types.OptionalOf(types.DefaultTypeAdapter.NativeToValue(map[string]any{"minReplicas": int64(driver.Min), "maxReplicas": int64(driver.Max)})), err
 }

@@ -14,12 +14,42 @@ import (
 // begins with a variable. It ends where the expression stops spelling it out, and stands for all that is below.
 func MembershipReads(spec *plimsoll.ScalingRoleSpec) (paths [][]string) {
 	if match := spec.Workloads.Match; match != "" {
-		paths = compiled(programKey{match, ScopeIn(spec, OfGroup), types.BoolType}).reads
+		paths = compiled(programKey{match, ScopeIn(spec, OfMatch), types.BoolType}).reads
 	}
 	if counts := spec.Workloads.Counts; counts != nil && counts.Name != "" {
-		paths = slices.Concat(paths, compiled(programKey{counts.Name, OfGroup | WithCounts, types.StringType}).reads)
+		paths = slices.Concat(paths, compiled(programKey{counts.Name, ofName, types.StringType}).reads)
 	}
 	return paths
+}
+
+// Follows reports whether a bound's expression reads a related object.
+func Follows(source string, scope Scope) bool {
+	return scope&seesRelated != 0 && compiled(programKey{source, scope, types.IntType}).mentions("related")
+}
+
+// LeaveWhenAsks reports whether a role's leaveWhen may read an answer.
+func LeaveWhenAsks(spec *plimsoll.ScalingRoleSpec) bool {
+	if spec.Probe == nil || spec.ScaleDown == nil || spec.ScaleDown.LeaveWhen == "" {
+		return false
+	}
+	p := compiled(programKey{spec.ScaleDown.LeaveWhen, ScopeIn(spec, OfPod), types.BoolType})
+	return p.mentions("answer") || p.mentions("answers")
+}
+
+func (p *program) mentions(variable string) bool {
+	return slices.ContainsFunc(p.reads, func(path []string) bool { return path[0] == variable })
+}
+
+// related names the related objects that a program reads. It is nil if it may read any.
+func (p *program) related() (names []string) {
+	for _, path := range p.reads {
+		if path[0] == "related" && len(path) == 1 {
+			return nil
+		} else if path[0] == "related" {
+			names = append(names, path[1])
+		}
+	}
+	return names
 }
 
 func readsOf(e ast.NavigableExpr) (paths [][]string) {

@@ -58,7 +58,7 @@ var objectUse = regexp.MustCompile(`\b(?:workload|owner)\b(\.\??(?:spec|metadata
 // MayReadStatus reports whether an update of a workload's or an owner's status could change the result
 // of one of a role's expressions. It goes by their text, and says yes when in doubt.
 func MayReadStatus(spec *plimsoll.ScalingRoleSpec) (may bool) {
-	eachExpression(spec, func(key programKey, _ int, _ string) {
+	eachExpression(spec, func(key programKey, _ place) {
 		for _, use := range objectUse.FindAllStringSubmatch(key.source, -1) {
 			may = may || use[1] == ""
 		}

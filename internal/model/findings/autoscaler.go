@@ -32,7 +32,7 @@ type Autoscaler struct {
 	Misaddressed bool
 	// From is the target that its author wrote, if it has been redirected.
 	From Ref
-	// Counts are the counts that its spec can make it ask for.
+	// Counts are the counts that its spec can make it ask for. The first two are its minimum and its maximum.
 	Counts []Count
 	// Delegate is set on the HPA of a ScaledObject. The two are one autoscaler.
 	Delegate bool

@@ -7,6 +7,8 @@ import (
 	"sync"
 
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/plimsoll-io/plimsoll/internal/model/workloads"
 )
 
 // Index files autoscalers by their target's name. It is safe for concurrent use, and its zero
@@ -59,6 +61,26 @@ func (x *Index) Objects(target Target) []*Autoscaler {
 // Targeting lists the autoscalers that reach a target, by kind and name.
 func (x *Index) Targeting(target Target) []*Autoscaler {
 	return slices.DeleteFunc(x.Objects(target), x.delegated)
+}
+
+// Driver gives the range of the autoscalers that reach a group, directly or through a Scaler of one of some names. It
+// is nil if there are none, and the widest if several compete.
+func (x *Index) Driver(g *workloads.Group, scalers ...string) (driver *workloads.Driver) {
+	var reaching []*Autoscaler
+	for _, target := range GroupTargets(g) {
+		reaching = append(reaching, slices.DeleteFunc(x.Targeting(target), func(a *Autoscaler) bool { return !a.Ref.spells(g) })...)
+	}
+	for _, name := range scalers {
+		reaching = append(reaching, x.Targeting(ScalerTarget(g.Holder.Namespace, name))...)
+	}
+	for _, a := range slices.DeleteFunc(reaching, func(a *Autoscaler) bool { return a.deleting }) {
+		least, most := a.Counts[0].Value, a.Counts[1].Value
+		if driver != nil {
+			least, most = min(least, driver.Min), max(most, driver.Max)
+		}
+		driver = &workloads.Driver{Min: least, Max: most}
+	}
+	return driver
 }
 
 // delegated reports whether an object is a ScaledObject's HPA, or is about to become that.

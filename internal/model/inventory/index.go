@@ -58,9 +58,10 @@ const (
 	nameKey    = "#name"
 	ownerKey   = "#owner"
 	releaseKey = "#release"
-	// The terms of a role: that it has counts, the kind that runs them, and its declared owner's kind.
-	countsKey = "#counts"
-	runByKey  = "#runBy"
+	// The terms of a role: that it has counts, the kind that runs them, and a related object's kind and name.
+	relatedKey = "#related"
+	countsKey  = "#counts"
+	runByKey   = "#runBy"
 )
 
 func termsOf(w *workloads.Workload) []term {
@@ -85,6 +86,9 @@ func lookupTerms(role *plimsoll.ScalingRole) (terms []term) {
 	}
 	if spec.Counts != nil {
 		terms = append(terms, term{key: countsKey}, term{runByKey, spec.Counts.RunBy})
+	}
+	for _, related := range role.Spec.Related {
+		terms = append(terms, term{relatedKey, related.Kind + "/" + related.Name})
 	}
 	return terms
 }

@@ -198,7 +198,7 @@ func (v *Inventory) OfRelease(namespace, release string) []*workloads.Workload {
 func (v *Inventory) PutRole(role *plimsoll.ScalingRole) {
 	v.write(role.Namespace, func(ns *namespace) {
 		old := ns.roles[role.Name]
-		if old != nil && reflect.DeepEqual(old.role.Spec.Workloads, role.Spec.Workloads) {
+		if old != nil && reflect.DeepEqual(old.role.Spec.Workloads, role.Spec.Workloads) && maps.Equal(old.role.Spec.Related, role.Spec.Related) {
 			old.role = role
 			return
 		}
@@ -293,4 +293,9 @@ func (v *Inventory) lookUp(namespaceName string, t term) (roles []*plimsoll.Scal
 // RolesNamingOwners lists the roles whose workloads.owner is of a kind.
 func (v *Inventory) RolesNamingOwners(namespace, kind string) []*plimsoll.ScalingRole {
 	return v.lookUp(namespace, term{ownerKey, kind})
+}
+
+// RolesRelating lists the roles that may have an object as a related one.
+func (v *Inventory) RolesRelating(namespace, kind, name string) []*plimsoll.ScalingRole {
+	return slices.Concat(v.lookUp(namespace, term{relatedKey, kind + "/" + name}), v.lookUp(namespace, term{relatedKey, kind + "/"}))
 }

@@ -39,7 +39,8 @@ type Goal struct {
 	Ranks   map[string]int
 	Total   int32
 	Earlier map[string]int32
-	// Autoscaler is set if an autoscaler asks. Moved says how far its request has moved each group already.
+	// User asks, and Autoscaler is set if that is one. Moved says how far the request has moved each group already.
+	User       string
 	Autoscaler bool
 	Moved      map[string]int32
 }

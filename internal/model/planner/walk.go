@@ -42,7 +42,8 @@ func (p *draft) walk(total int32, paced bool) (w walk) {
 		from := count(member.count)
 		if p.goal.Aim != AimStop {
 			d := s.Answer(constraints.Request{
-				Group: step.Group, Replicas: step.Replicas, Direct: true, Autoscaler: p.goal.Autoscaler, Unpaced: !paced, Unasked: int64(from-step.Replicas) > asked,
+				Group: step.Group, Replicas: step.Replicas, Direct: true, User: p.goal.User, Autoscaler: p.goal.Autoscaler,
+				Unpaced: !paced, Unasked: int64(from-step.Replicas) > asked,
 			})
 			w.obstacle, w.needsPods = cmp.Or(w.obstacle, d.Cause), w.needsPods || d.NeedsPods
 			w.rules = append(w.rules, slices.DeleteFunc(d.Terms, func(t constraints.Term) bool { return t.Why == "" })...)

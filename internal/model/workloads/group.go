@@ -84,3 +84,6 @@ func Holders(groups []*Group) (holders []*Workload) {
 	}
 	return holders
 }
+
+// Driver is the range of the autoscaler that drives a group.
+type Driver struct{ Min, Max int32 }

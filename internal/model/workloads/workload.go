@@ -67,6 +67,18 @@ func (w *Workload) Key() Key { return Key{w.Kind.GroupKind(), w.Namespace, w.Nam
 // Owner returns the controller owner, or nil.
 func (w *Workload) Owner() *metav1.OwnerReference { return metav1.GetControllerOfNoCopy(w) }
 
+// Ref names an object of any kind.
+type Ref struct {
+	Kind            schema.GroupVersionKind
+	Namespace, Name string
+}
+
+// Key leaves the version out.
+func (r Ref) Key() Key { return Key{r.Kind.GroupKind(), r.Namespace, r.Name} }
+
+// OwnerRef names the controller owner, which the workload must have.
+func (w *Workload) OwnerRef() Ref { return Ref{w.OwnerKind(), w.Namespace, w.Owner().Name} }
+
 // OwnerKind is the kind of the controller owner, which the workload must have.
 func (w *Workload) OwnerKind() schema.GroupVersionKind {
 	return schema.FromAPIVersionAndKind(w.Owner().APIVersion, w.Owner().Kind)

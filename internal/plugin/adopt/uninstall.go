@@ -36,7 +36,7 @@ func Uninstall(ctx context.Context, c snapshot.Cluster) (left []Leftover, err er
 	// kube-apiserver goes on calling the webhook for a moment, so only a fresh look shows what has moved.
 	var adoptions []Adoption
 	for round := range 5 {
-		s := &snapshot.Snapshot{Now: time.Now(), FindOwner: c.Owners(), ListPods: c.Pods}
+		s := &snapshot.Snapshot{Now: time.Now(), Find: c.Objects(), ListPods: c.Pods}
 		if unread := errors.Join(c.LoadRoles(ctx, s), c.LoadRest(ctx, s, sets.New[schema.GroupKind]())); unread != nil {
 			// A redirected autoscaler says itself where it came from.
 			err = errors.Join(err, unread, c.LoadAutoscalers(ctx, s))

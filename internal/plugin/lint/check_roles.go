@@ -54,6 +54,11 @@ func (a across) checkRole(ctx context.Context, resolver *bounds.Resolver, object
 			a.unchecked(a.aboutRole(object, field, "a step goes from the cluster's count, which only --live knows", ""))
 		}
 	}
+	for _, field := range bounds.Unchecked(&object.Spec) {
+		if !a.isAssumed(a.generated[object]) {
+			a.unchecked(a.aboutRole(object, field, "it goes by how the product is at the moment of a step", ""))
+		}
+	}
 	if conflict := planner.Conflict(view.State()); conflict != "" && (object.Spec.HardLimit == nil || object.Spec.Floor <= *object.Spec.HardLimit) {
 		a.problem(a.aboutRole(object, "spec", plimsoll.ConditionBoundsConflict+": "+conflict, "Lower the floor, or raise the limit."))
 	}

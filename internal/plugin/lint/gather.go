@@ -17,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/plimsoll-io/plimsoll/internal/cluster/discover"
+	"github.com/plimsoll-io/plimsoll/internal/model/bounds"
 	"github.com/plimsoll-io/plimsoll/internal/model/inventory"
 	"github.com/plimsoll-io/plimsoll/internal/model/templates"
 	"github.com/plimsoll-io/plimsoll/internal/model/workloads"
@@ -28,17 +29,17 @@ const defaultOwnNamespace = "plimsoll-system"
 
 // gather puts the files' objects in the snapshot, with the roles that templates would generate.
 func (a across) gather(ctx context.Context) error {
-	inCluster, owners := a.FindOwner, map[*object]*unstructured.Unstructured{}
-	a.FindOwner = func(ctx context.Context, w *workloads.Workload) (*unstructured.Unstructured, error) {
-		if obj := a.objects[identity{w.OwnerKind().GroupKind(), w.Namespace, w.Owner().Name}]; obj != nil {
+	inCluster, owners := a.Find, map[*object]*unstructured.Unstructured{}
+	a.Find = func(ctx context.Context, ref workloads.Ref) (*unstructured.Unstructured, error) {
+		if obj := a.objects[identity{ref.Kind.GroupKind(), ref.Namespace, ref.Name}]; obj != nil {
 			if owners[obj] == nil {
 				owners[obj] = obj.content()
 			}
 			return owners[obj], nil
 		} else if inCluster == nil {
-			return nil, nil
+			return nil, bounds.UnavailableError(fmt.Sprintf("%s %s is not in the input", ref.Kind.Kind, ref.Name))
 		}
-		return inCluster(ctx, w)
+		return inCluster(ctx, ref)
 	}
 	kinds, custom := a.Kinds(), a.customKinds()
 	for _, role := range a.Inventory.AllRoles() {

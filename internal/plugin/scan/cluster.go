@@ -58,7 +58,7 @@ func Cluster(ctx context.Context, c snapshot.Cluster, entries []catalogue.Entry,
 	if err := errors.Join(s.allowing(c, findings.HPAKind.GroupKind(), c.LoadHPAs(ctx, s.snapshot)), c.LoadScaledObjects(ctx, s.snapshot)); err != nil {
 		return nil, err
 	}
-	s.snapshot.FindOwner = s.owners(c)
+	s.snapshot.Find = s.owners(c)
 	return s.finish(ctx, true)
 }
 
@@ -95,13 +95,13 @@ func (s *scanner) loadPlimsoll(ctx context.Context, c snapshot.Cluster) (sets.Se
 }
 
 // owners takes an owner from the lists where it can, which spares a call for each installation.
-func (s *scanner) owners(c snapshot.Cluster) func(context.Context, *workloads.Workload) (*unstructured.Unstructured, error) {
-	get := c.Owners()
-	return func(ctx context.Context, w *workloads.Workload) (*unstructured.Unstructured, error) {
-		if owner := s.snapshot.Inventory.Workload(ownerOf(w)); owner != nil && owner.Kind.GroupVersionKind == w.OwnerKind() {
+func (s *scanner) owners(c snapshot.Cluster) func(context.Context, workloads.Ref) (*unstructured.Unstructured, error) {
+	get := c.Objects()
+	return func(ctx context.Context, ref workloads.Ref) (*unstructured.Unstructured, error) {
+		if owner := s.snapshot.Inventory.Workload(ref.Key()); owner != nil && owner.Kind.GroupVersionKind == ref.Kind {
 			object, err := owner.Object()
 			return &unstructured.Unstructured{Object: object}, err
 		}
-		return get(ctx, w)
+		return get(ctx, ref)
 	}
 }

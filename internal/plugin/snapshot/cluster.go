@@ -174,31 +174,30 @@ func (c Cluster) LoadScaledObjects(ctx context.Context, s *Snapshot) error {
 	return nil
 }
 
-// Owners returns a Snapshot.FindOwner that reads each owner once.
-func (c Cluster) Owners() func(context.Context, *workloads.Workload) (*unstructured.Unstructured, error) {
-	reads := map[workloads.Key]func() (*unstructured.Unstructured, error){}
-	return func(ctx context.Context, w *workloads.Workload) (*unstructured.Unstructured, error) {
-		key := workloads.Key{Kind: w.OwnerKind().GroupKind(), Namespace: w.Namespace, Name: w.Owner().Name}
-		if reads[key] == nil {
-			reads[key] = sync.OnceValues(func() (*unstructured.Unstructured, error) { return c.owner(ctx, w) })
+// Objects returns a Snapshot.Find that reads each object once.
+func (c Cluster) Objects() func(context.Context, workloads.Ref) (*unstructured.Unstructured, error) {
+	reads := map[workloads.Ref]func() (*unstructured.Unstructured, error){}
+	return func(ctx context.Context, ref workloads.Ref) (*unstructured.Unstructured, error) {
+		if reads[ref] == nil {
+			reads[ref] = sync.OnceValues(func() (*unstructured.Unstructured, error) { return c.get(ctx, ref) })
 		}
-		return reads[key]()
+		return reads[ref]()
 	}
 }
 
-func (c Cluster) owner(ctx context.Context, w *workloads.Workload) (*unstructured.Unstructured, error) {
-	kind, err := c.Object(ctx, w.OwnerKind(), true)
+func (c Cluster) get(ctx context.Context, ref workloads.Ref) (*unstructured.Unstructured, error) {
+	kind, err := c.Object(ctx, ref.Kind, true)
 	if err != nil {
 		return nil, err
 	}
-	owner, err := c.Dynamic.Resource(kind.GVR()).Namespace(w.Namespace).Get(ctx, w.Owner().Name, metav1.GetOptions{})
+	object, err := c.Dynamic.Resource(kind.GVR()).Namespace(ref.Namespace).Get(ctx, ref.Name, metav1.GetOptions{})
 	switch {
 	case apierrors.IsNotFound(err):
 		return nil, nil
 	case apierrors.IsForbidden(err):
-		return nil, bounds.UnavailableError(fmt.Sprintf("you may not get %s %s, though Plimsoll may", kind.Kind, w.Owner().Name))
+		return nil, bounds.UnavailableError(fmt.Sprintf("you may not get %s %s, though Plimsoll may", kind.Kind, ref.Name))
 	}
-	return owner, err
+	return object, err
 }
 
 // Pods is a Snapshot.ListPods.

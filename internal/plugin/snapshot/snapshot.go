@@ -12,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/plimsoll-io/plimsoll/internal/model/answers"
 	"github.com/plimsoll-io/plimsoll/internal/model/bounds"
 	"github.com/plimsoll-io/plimsoll/internal/model/findings"
 	"github.com/plimsoll-io/plimsoll/internal/model/inventory"
@@ -28,10 +29,12 @@ type Snapshot struct {
 	MaxReplicas    int32
 	ScalersOff     bool
 	RecoveryPeriod time.Duration
-	// FindOwner returns the object with the name of a workload's owner, or nil.
-	FindOwner func(context.Context, *workloads.Workload) (*unstructured.Unstructured, error)
+	// Find returns an owner or a related object, or nil.
+	Find func(context.Context, workloads.Ref) (*unstructured.Unstructured, error)
 	// ListPods lists a workload's pods. It is nil if there is no cluster.
 	ListPods func(context.Context, *workloads.Workload) ([]corev1.Pod, error)
+	// Asker sends probes. Without one, the rules that go by how the product is now are left out.
+	Asker answers.Asker
 
 	autoscalers map[[3]string]*findings.Autoscaler
 }
@@ -56,9 +59,10 @@ func (s *Snapshot) Autoscalers() []*findings.Autoscaler {
 
 // Checker returns a Checker, with its Resolver, for use in one namespace.
 func (s *Snapshot) Checker() findings.Checker {
+	// A snapshot counts as live, since there is no better reading to be had.
 	resolver := &bounds.Resolver{
-		Source: source{bounds.Stored{Inventory: &s.Inventory}, s}, Now: s.Now, MaxReplicas: s.MaxReplicas, ScalersOff: s.ScalersOff,
-		RecoveryPeriod: cmp.Or(s.RecoveryPeriod, time.Minute),
+		Source: source{bounds.Stored{Inventory: &s.Inventory}, s}, Live: true, Now: s.Now, MaxReplicas: s.MaxReplicas, ScalersOff: s.ScalersOff,
+		RecoveryPeriod: cmp.Or(s.RecoveryPeriod, time.Minute), Asker: s.Asker, SkipsProduct: s.Asker == nil,
 	}
 	return findings.Checker{Resolver: resolver, Inventory: &s.Inventory, Index: &s.Index}
 }
@@ -75,8 +79,12 @@ func (s source) SingleNode(context.Context) (bool, error) {
 	return *s.snapshot.SingleNode, nil
 }
 
-func (s source) Owner(ctx context.Context, w *workloads.Workload) (*unstructured.Unstructured, error) {
-	return s.snapshot.FindOwner(ctx, w)
+func (s source) Referenced(ctx context.Context, ref workloads.Ref) (*unstructured.Unstructured, error) {
+	return s.snapshot.Find(ctx, ref)
+}
+
+func (s source) Driver(_ context.Context, g *workloads.Group, scalers ...string) (*workloads.Driver, error) {
+	return s.snapshot.Index.Driver(g, scalers...), nil
 }
 
 func (s source) Pods(ctx context.Context, w *workloads.Workload) ([]corev1.Pod, error) {

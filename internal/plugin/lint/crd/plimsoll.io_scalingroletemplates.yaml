@@ -277,6 +277,96 @@ spec:
                     - Report
                     - Correct
                     type: string
+                  probe:
+                    description: probe asks the role's pods when a step rule reads
+                      answers or answer.
+                    properties:
+                      format:
+                        default: JSON
+                        description: |-
+                          format is JSON, or Prometheus for its text format. Expressions see that as a map from the name
+                          of a series to a list of labels and value.
+                        enum:
+                        - JSON
+                        - Prometheus
+                        type: string
+                      path:
+                        default: /
+                        description: path may end in a query.
+                        maxLength: 1024
+                        pattern: ^/[A-Za-z0-9/_.~:,=+-]*(\?[A-Za-z0-9/_.~:,=+&%*-]*)?$
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must not contain ..
+                          rule: '!self.contains(''..'')'
+                      port:
+                        anyOf:
+                        - type: integer
+                        - type: string
+                        description: port is the number or the name of a TCP port
+                          that a container of the pod declares.
+                        x-kubernetes-int-or-string: true
+                        x-kubernetes-validations:
+                        - message: must be a number from 1 to 65535, or the name of
+                            a port
+                          rule: 'type(self) == int ? self >= 1 && self <= 65535 :
+                            size(self) >= 1 && size(self) <= 15'
+                      scheme:
+                        default: HTTP
+                        description: scheme is HTTP, or HTTPS with a certificate that
+                          is not verified.
+                        enum:
+                        - HTTP
+                        - HTTPS
+                        type: string
+                    required:
+                    - port
+                    type: object
+                  related:
+                    additionalProperties:
+                      description: Owner names an object in the role's namespace.
+                        The installation must list its kind, unless that is StatefulSet
+                        or Deployment.
+                      properties:
+                        apiVersion:
+                          description: apiVersion is the object's API group and version.
+                          maxLength: 317
+                          pattern: ^([a-z0-9][a-z0-9.-]*/)?[a-z0-9]+$
+                          type: string
+                        kind:
+                          description: kind is the object's kind.
+                          maxLength: 63
+                          pattern: ^[A-Za-z][A-Za-z0-9-]*$
+                          type: string
+                        name:
+                          description: name is the object's name.
+                          maxLength: 253
+                          pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                          type: string
+                        nameFromLabel:
+                          description: nameFromLabel is the label of the workloads
+                            whose value is the object's name.
+                          maxLength: 317
+                          minLength: 1
+                          type: string
+                      required:
+                      - apiVersion
+                      - kind
+                      type: object
+                      x-kubernetes-validations:
+                      - message: set exactly one of name and nameFromLabel
+                        rule: has(self.name) != has(self.nameFromLabel)
+                      - fieldPath: .kind
+                        message: 'must not be Secret: Plimsoll reads none'
+                        rule: self.kind != 'Secret' || self.apiVersion != 'v1'
+                    description: |-
+                      related names other objects of the namespace, which expressions see as related.NAME. One that
+                      does not exist is absent.
+                    maxProperties: 4
+                    type: object
+                    x-kubernetes-validations:
+                    - message: each name must have at most 63 characters
+                      rule: self.all(name, size(name) <= 63)
                   removal:
                     default: Allow
                     description: |-
@@ -313,16 +403,17 @@ spec:
                       keepReady:
                         description: |-
                           keepReady, under scaleDown, says how many ready pods must stay in the role: its Floor, or a
-                          Majority of its members. One that has left counts until a confirmation or leaveWhen says that
-                          the product has dropped it.
+                          Majority of its members. One that has left counts until a confirmation, leaveWhen or members says
+                          that the product has dropped it.
                         enum:
                         - Floor
                         - Majority
                         type: string
                       leaveWhen:
                         description: |-
-                          leaveWhen, under scaleDown, is a CEL expression over pod, workload, owner and cluster that
-                          must be true of each pod of a StatefulSet before it leaves.
+                          leaveWhen, under scaleDown, is a CEL expression that must be true of each pod before it leaves.
+                          It sees pod and its answer, and what members and group rules see. Any pod of a Deployment may
+                          go, so it must be true of them all.
                         maxLength: 4096
                         minLength: 1
                         type: string
@@ -333,12 +424,49 @@ spec:
                         maximum: 2147483647
                         minimum: 1
                         type: integer
+                      members:
+                        description: |-
+                          members, with keepReady Majority, is a CEL expression over answers, related, owner and cluster.
+                          It gives the number of members that the product counts now.
+                        maxLength: 4096
+                        minLength: 1
+                        type: string
+                      onlyIf:
+                        description: |-
+                          onlyIf holds back the step that the other rules leave, unless all of these are true. A
+                          confirmation lifts it.
+                        items:
+                          description: Precondition must be true for a step to be
+                            taken.
+                          properties:
+                            message:
+                              description: message is one sentence on what is the
+                                matter while the rule is false. Refusals quote it.
+                              maxLength: 1024
+                              type: string
+                            rule:
+                              description: rule is a CEL expression over step, answers,
+                                related, workload, autoscaler, owner and cluster.
+                              maxLength: 4096
+                              minLength: 1
+                              type: string
+                          required:
+                          - rule
+                          type: object
+                        maxItems: 8
+                        type: array
+                        x-kubernetes-list-type: atomic
                       whenSettled:
                         description: |-
                           whenSettled holds a step back while any group of the role is being updated, lacks a ready
                           pod, or has one that is leaving. A confirmation lifts it.
                         type: boolean
                     type: object
+                    x-kubernetes-validations:
+                    - fieldPath: .members
+                      message: 'needs keepReady: Majority'
+                      rule: '!has(self.members) || self.?keepReady.orValue('''') ==
+                        ''Majority'''
                   scaleUp:
                     description: |-
                       scaleUp says how a group's count may rise. It holds back no install, no restart, no step as
@@ -367,16 +495,17 @@ spec:
                       keepReady:
                         description: |-
                           keepReady, under scaleDown, says how many ready pods must stay in the role: its Floor, or a
-                          Majority of its members. One that has left counts until a confirmation or leaveWhen says that
-                          the product has dropped it.
+                          Majority of its members. One that has left counts until a confirmation, leaveWhen or members says
+                          that the product has dropped it.
                         enum:
                         - Floor
                         - Majority
                         type: string
                       leaveWhen:
                         description: |-
-                          leaveWhen, under scaleDown, is a CEL expression over pod, workload, owner and cluster that
-                          must be true of each pod of a StatefulSet before it leaves.
+                          leaveWhen, under scaleDown, is a CEL expression that must be true of each pod before it leaves.
+                          It sees pod and its answer, and what members and group rules see. Any pod of a Deployment may
+                          go, so it must be true of them all.
                         maxLength: 4096
                         minLength: 1
                         type: string
@@ -387,6 +516,38 @@ spec:
                         maximum: 2147483647
                         minimum: 1
                         type: integer
+                      members:
+                        description: |-
+                          members, with keepReady Majority, is a CEL expression over answers, related, owner and cluster.
+                          It gives the number of members that the product counts now.
+                        maxLength: 4096
+                        minLength: 1
+                        type: string
+                      onlyIf:
+                        description: |-
+                          onlyIf holds back the step that the other rules leave, unless all of these are true. A
+                          confirmation lifts it.
+                        items:
+                          description: Precondition must be true for a step to be
+                            taken.
+                          properties:
+                            message:
+                              description: message is one sentence on what is the
+                                matter while the rule is false. Refusals quote it.
+                              maxLength: 1024
+                              type: string
+                            rule:
+                              description: rule is a CEL expression over step, answers,
+                                related, workload, autoscaler, owner and cluster.
+                              maxLength: 4096
+                              minLength: 1
+                              type: string
+                          required:
+                          - rule
+                          type: object
+                        maxItems: 8
+                        type: array
+                        x-kubernetes-list-type: atomic
                       whenSettled:
                         description: |-
                           whenSettled holds a step back while any group of the role is being updated, lacks a ready
@@ -400,6 +561,9 @@ spec:
                     - fieldPath: .leaveWhen
                       message: is only for scaleDown, since a step up takes no pod
                       rule: '!has(self.leaveWhen)'
+                    - fieldPath: .members
+                      message: is only for scaleDown, since a step up takes no pod
+                      rule: '!has(self.members)'
                   scalerMode:
                     default: PerGroup
                     description: |-
@@ -510,23 +674,24 @@ spec:
                           where the workloads have no owner reference.
                         properties:
                           apiVersion:
-                            description: apiVersion is the owner's API group and version.
+                            description: apiVersion is the object's API group and
+                              version.
                             maxLength: 317
                             pattern: ^([a-z0-9][a-z0-9.-]*/)?[a-z0-9]+$
                             type: string
                           kind:
-                            description: kind is the owner's kind.
+                            description: kind is the object's kind.
                             maxLength: 63
                             pattern: ^[A-Za-z][A-Za-z0-9-]*$
                             type: string
                           name:
-                            description: name is the owner's name.
+                            description: name is the object's name.
                             maxLength: 253
                             pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                             type: string
                           nameFromLabel:
                             description: nameFromLabel is the label of the workloads
-                              whose value is the owner's name.
+                              whose value is the object's name.
                             maxLength: 317
                             minLength: 1
                             type: string
@@ -611,11 +776,11 @@ spec:
                     > 0 || has(self.floorExpression) && size(self.floorExpression)
                     > 0'
                 - fieldPath: .scaleDown.leaveWhen
-                  message: needs a StatefulSet, since of no other kind is it known
-                    which pods leave
+                  message: needs a StatefulSet or a Deployment, since of no other
+                    kind is it known which pods it has
                   rule: '!has(self.scaleDown) || !has(self.scaleDown.leaveWhen) ||
                     (has(self.workloads.counts) ? self.workloads.counts.?runBy.orValue(''none'')
-                    : self.workloads.kind) == ''StatefulSet'''
+                    : self.workloads.kind) in [''StatefulSet'', ''Deployment'']'
             required:
             - role
             type: object

@@ -44,28 +44,28 @@ type Counts struct {
 	AppliedTo string `json:"appliedTo,omitempty"`
 }
 
-// Owner names an object in the role's namespace. The installation must list its kind as an Owner.
+// Owner names an object in the role's namespace. The installation must list its kind, unless that is StatefulSet or Deployment.
 //
 // +kubebuilder:validation:XValidation:rule="has(self.name) != has(self.nameFromLabel)",message="set exactly one of name and nameFromLabel"
 // +kubebuilder:validation:XValidation:rule="self.kind != 'Secret' || self.apiVersion != 'v1'",message="must not be Secret: Plimsoll reads none",fieldPath=".kind"
 type Owner struct {
-	// apiVersion is the owner's API group and version.
+	// apiVersion is the object's API group and version.
 	// +kubebuilder:validation:MaxLength=317
 	// +kubebuilder:validation:Pattern=`^([a-z0-9][a-z0-9.-]*/)?[a-z0-9]+$`
 	APIVersion string `json:"apiVersion"`
 
-	// kind is the owner's kind.
+	// kind is the object's kind.
 	// +kubebuilder:validation:MaxLength=63
 	// +kubebuilder:validation:Pattern=`^[A-Za-z][A-Za-z0-9-]*$`
 	Kind string `json:"kind"`
 
-	// name is the owner's name.
+	// name is the object's name.
 	// +kubebuilder:validation:MaxLength=253
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$`
 	// +optional
 	Name string `json:"name,omitempty"`
 
-	// nameFromLabel is the label of the workloads whose value is the owner's name.
+	// nameFromLabel is the label of the workloads whose value is the object's name.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=317
 	// +optional

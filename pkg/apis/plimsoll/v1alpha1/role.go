@@ -64,7 +64,7 @@ type ScalingRoleList struct {
 //
 // +kubebuilder:validation:XValidation:rule="!has(self.floor) || !has(self.hardLimit) || self.floor <= self.hardLimit",message="must not be above hardLimit",fieldPath=".floor"
 // +kubebuilder:validation:XValidation:rule="!has(self.scaleDown) || !has(self.scaleDown.keepReady) || self.scaleDown.keepReady != 'Floor' || has(self.floor) && self.floor > 0 || has(self.floorExpression) && size(self.floorExpression) > 0",message="Floor needs the role to have a floor or a floorExpression",fieldPath=".scaleDown.keepReady"
-// +kubebuilder:validation:XValidation:rule="!has(self.scaleDown) || !has(self.scaleDown.leaveWhen) || (has(self.workloads.counts) ? self.workloads.counts.?runBy.orValue('none') : self.workloads.kind) == 'StatefulSet'",message="needs a StatefulSet, since of no other kind is it known which pods leave",fieldPath=".scaleDown.leaveWhen"
+// +kubebuilder:validation:XValidation:rule="!has(self.scaleDown) || !has(self.scaleDown.leaveWhen) || (has(self.workloads.counts) ? self.workloads.counts.?runBy.orValue('none') : self.workloads.kind) in ['StatefulSet', 'Deployment']",message="needs a StatefulSet or a Deployment, since of no other kind is it known which pods it has",fieldPath=".scaleDown.leaveWhen"
 type ScalingRoleSpec struct {
 	// workloads says which workloads of this namespace are the role's groups.
 	Workloads Workloads `json:"workloads"`
@@ -86,7 +86,19 @@ type ScalingRoleSpec struct {
 	// +optional
 	GroupRules []GroupRule `json:"groupRules,omitempty"`
 
+	// probe asks the role's pods when a step rule reads answers or answer.
+	// +optional
+	Probe *Probe `json:"probe,omitempty"`
+
+	// related names other objects of the namespace, which expressions see as related.NAME. One that
+	// does not exist is absent.
+	// +kubebuilder:validation:MaxProperties=4
+	// +kubebuilder:validation:XValidation:rule="self.all(name, size(name) <= 63)",message="each name must have at most 63 characters"
+	// +optional
+	Related map[string]Owner `json:"related,omitempty"`
+
 	// scaleDown says how a group's count may fall. Stops are exempt.
+	// +kubebuilder:validation:XValidation:rule="!has(self.members) || self.?keepReady.orValue('') == 'Majority'",message="needs keepReady: Majority",fieldPath=".members"
 	// +optional
 	ScaleDown *StepRules `json:"scaleDown,omitempty"`
 
@@ -94,6 +106,7 @@ type ScalingRoleSpec struct {
 	// far as a floor, no restore and no emergency.
 	// +kubebuilder:validation:XValidation:rule="!has(self.keepReady)",message="is only for scaleDown, since a step up takes no pod",fieldPath=".keepReady"
 	// +kubebuilder:validation:XValidation:rule="!has(self.leaveWhen)",message="is only for scaleDown, since a step up takes no pod",fieldPath=".leaveWhen"
+	// +kubebuilder:validation:XValidation:rule="!has(self.members)",message="is only for scaleDown, since a step up takes no pod",fieldPath=".members"
 	// +optional
 	ScaleUp *StepRules `json:"scaleUp,omitempty"`
 

@@ -30,17 +30,32 @@ type StepRules struct {
 	WhenSettled bool `json:"whenSettled,omitempty"`
 
 	// keepReady, under scaleDown, says how many ready pods must stay in the role: its Floor, or a
-	// Majority of its members. One that has left counts until a confirmation or leaveWhen says that
-	// the product has dropped it.
+	// Majority of its members. One that has left counts until a confirmation, leaveWhen or members says
+	// that the product has dropped it.
 	// +optional
 	KeepReady KeepReady `json:"keepReady,omitempty"`
 
-	// leaveWhen, under scaleDown, is a CEL expression over pod, workload, owner and cluster that
-	// must be true of each pod of a StatefulSet before it leaves.
+	// members, with keepReady Majority, is a CEL expression over answers, related, owner and cluster.
+	// It gives the number of members that the product counts now.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=4096
+	// +optional
+	Members string `json:"members,omitempty"`
+
+	// leaveWhen, under scaleDown, is a CEL expression that must be true of each pod before it leaves.
+	// It sees pod and its answer, and what members and group rules see. Any pod of a Deployment may
+	// go, so it must be true of them all.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=4096
 	// +optional
 	LeaveWhen string `json:"leaveWhen,omitempty"`
+
+	// onlyIf holds back the step that the other rules leave, unless all of these are true. A
+	// confirmation lifts it.
+	// +kubebuilder:validation:MaxItems=8
+	// +listType=atomic
+	// +optional
+	OnlyIf []Precondition `json:"onlyIf,omitempty"`
 }
 
 // Allow says whether a count may move in a direction.
