@@ -8,7 +8,7 @@ ARCH ?= amd64,arm64
 KEDA ?= 1
 HELM = $$(go run ./test/cmd/cluster tool helm)
 
-.PHONY: help build demo test unit e2e bursts pods upgrade cluster cluster-down generate lint monitoring soak bench fuzz image image-archive
+.PHONY: help build demo test unit e2e bursts releases pods probes upgrade cluster cluster-down generate lint monitoring soak bench fuzz image image-archive
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-13s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -30,8 +30,14 @@ e2e: ## Run the end-to-end tests; RUN=regexp picks some, KUBE_BIN=dir another Ku
 bursts: ## Send ten bursts of bad writes beside busy processors
 	go test -tags e2e -count=1 -timeout 30m -v -run TestNoBadWriteOfABurstIsStored ./test/e2e -args -bursts=10
 
+releases: ## Compare the verdict on many random upgrades with what Helm does; SEED sets the run
+	go test -tags e2e -count=1 -timeout 60m -v -run TestTheVerdictAgreesWithHelm ./test/e2e -args -upgrades=60 -seed=$(or $(SEED),1)
+
 pods: ## Test the chart's pods on a real node, which needs Linux and root; RUN=regexp picks some
 	go test -tags pods -count=1 -timeout 60m -v -run '$(RUN)' ./test/pods
+
+probes: ## Run real etcd, NATS and ZooKeeper on that node, under roles that ask them; RUN=name picks one
+	go test -tags pods,probes -count=1 -timeout 60m -v -run 'TestAsking$(RUN)' ./test/pods
 
 upgrade: ## Test an upgrade from each stored format, and that nothing is gone; SKIP=regexp leaves some out
 	go test -tags upgrade -count=1 -timeout 60m -v -skip '$(SKIP)' ./test/upgrade
@@ -52,7 +58,7 @@ generate: ## Regenerate deep copies, CRDs, OpenAPI and the plain manifest
 	$(HELM) template plimsoll artifacts/chart --namespace plimsoll-system --kube-version 1.37.0 > artifacts/manifest/plimsoll.yaml
 
 lint: ## Run go vet and golangci-lint, which must be on PATH
-	go vet -tags e2e,pods,upgrade,soak,bench,monitoring ./...
+	go vet -tags e2e,pods,probes,upgrade,soak,bench,monitoring ./...
 	golangci-lint run
 
 monitoring: ## Test the alerts and the dashboard; promtool and prometheus must be on PATH

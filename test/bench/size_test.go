@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/prometheus/procfs"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -74,6 +75,18 @@ func (r *rig) memory() (most float64) {
 		n, err := replica.Metric(r.Context(), "process_resident_memory_bytes", nil)
 		r.check(err)
 		most = max(most, n/(1<<20))
+	}
+	return most
+}
+
+// peakMemory is the most that either replica has had resident since it started, in MiB.
+func (r *rig) peakMemory() (most float64) {
+	for _, replica := range r.cluster.Replicas {
+		process, err := procfs.NewProc(replica.PID())
+		r.check(err)
+		status, err := process.NewStatus()
+		r.check(err)
+		most = max(most, float64(status.VmHWM)/(1<<20))
 	}
 	return most
 }

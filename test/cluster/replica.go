@@ -48,9 +48,10 @@ func (r *Replica) Launch(ctx context.Context) error {
 	if r.release == nil || r.Process == nil {
 		r.pod = deployment.Spec.Template.Spec
 	}
-	pod, program := r.pod, c.Bin("apiserver")
+	// With no node, whatever plays a pod listens on loopback.
+	pod, program, local := r.pod, c.Bin("apiserver"), []string{"--probe-loopback"}
 	if r.release != nil {
-		program = r.release.Bin("apiserver")
+		program, local = r.release.Bin("apiserver"), nil
 	}
 	config, err := c.ServiceAccount(ctx, Namespace, pod.ServiceAccountName)
 	if err != nil {
@@ -67,7 +68,7 @@ func (r *Replica) Launch(ctx context.Context) error {
 	for _, variable := range pod.Containers[0].Env {
 		env = append(env, variable.Name+"="+variable.Value)
 	}
-	r.Process, err = c.spawn(r.name, program, env, append(pod.Containers[0].Args, "--kubeconfig="+kubeconfig,
+	r.Process, err = c.spawn(r.name, program, env, append(slices.Concat(pod.Containers[0].Args, local), "--kubeconfig="+kubeconfig,
 		"--cert-dir="+c.path("pki", r.name), "--bind-address="+loopback, fmt.Sprint("--secure-port=", r.port))...)
 	return err
 }

@@ -49,6 +49,7 @@ const unguarded = "unguarded"
 
 const values = `
   - {use: Owner, group: test.plimsoll.io, resource: products}
+  - {use: Owner, group: flagger.app, kind: Canary, resource: canarys}
   - {use: Workload, group: test.plimsoll.io, version: v1, kind: Pool, resource: pools, replicasPath: .spec.size.wanted}
   - {use: Workload, group: test.plimsoll.io, version: v1, kind: Latecomer, resource: latecomers}
   - {use: Counts, group: test.plimsoll.io, version: v1, kind: Search, resource: searches}
@@ -127,7 +128,7 @@ func start(ctx context.Context, dir string) (err error) {
 			}
 		}
 	}
-	crds := operatorKinds + testKind("Product", "") + testKind("Stranger", plainScale) +
+	crds := operatorKinds + crd("flagger.app", "v1beta1", "Canary", "Namespaced", "") + testKind("Product", "") + testKind("Stranger", plainScale) +
 		testKind("Pool", "scale: {specReplicasPath: .spec.size.wanted, statusReplicasPath: .status.size, labelSelectorPath: .status.pods}")
 	for _, product := range products {
 		crds += crd(product+".stackable.tech", "v1alpha1", productKind(product), "Namespaced", "")

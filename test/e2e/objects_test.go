@@ -18,6 +18,7 @@ import (
 	"github.com/plimsoll-io/plimsoll/internal/model/ledger"
 	autoscaling "github.com/plimsoll-io/plimsoll/pkg/apis/autoscaling/v1alpha1"
 	plimsoll "github.com/plimsoll-io/plimsoll/pkg/apis/plimsoll/v1alpha1"
+	"github.com/plimsoll-io/plimsoll/test/cluster"
 	"github.com/plimsoll-io/plimsoll/test/scaleclient"
 )
 
@@ -35,10 +36,12 @@ type workload struct {
 	// pods makes status.replicas follow the count, as an HPA needs. Otherwise a StatefulSet
 	// waits for ever for its first pod, which is cheaper.
 	pods bool
+	// port declares the one on which a test can play the pods' server.
+	port bool
 }
 
 func (w workload) String() string {
-	var owner, count, policy string
+	var owner, count, policy, ports string
 	if w.owner != nil {
 		owner = fmt.Sprintf("{apiVersion: %s, kind: %s, name: %s, uid: %s, controller: true}", w.owner.GetAPIVersion(), w.owner.GetKind(), w.owner.GetName(), w.owner.GetUID())
 	}
@@ -55,6 +58,9 @@ func (w workload) String() string {
 	if w.replicas != unset {
 		count = fmt.Sprint("replicas: ", w.replicas)
 	}
+	if w.port {
+		ports = fmt.Sprintf(", ports: [{name: http, containerPort: %d}]", cluster.PodPort)
+	}
 	if w.pods {
 		policy = "podManagementPolicy: Parallel"
 	}
@@ -67,8 +73,8 @@ spec:
   selector: {matchLabels: {app: product, group: %[5]s}}
   template:
     metadata: {labels: {app: product, group: %[5]s, %[6]s}}
-    spec: {containers: [{name: main, image: %[7]s, env: [%[8]s]}]}
-`, cmp.Or(w.kind, "StatefulSet"), metadata, count, policy, w.name, w.podLabels, cmp.Or(w.image, "product"), w.env)
+    spec: {containers: [{name: main, image: %[7]s, env: [%[8]s]%[9]s}]}
+`, cmp.Or(w.kind, "StatefulSet"), metadata, count, policy, w.name, w.podLabels, cmp.Or(w.image, "product"), w.env, ports)
 }
 
 // groups makes the StatefulSets a, b, c and so on.

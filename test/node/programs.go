@@ -20,7 +20,7 @@ var debianPackages = []string{"containerd", "runc", "containernetworking-plugins
 
 // installPrograms puts the node's programs into dir/bin, and Debian's files at dir/debian.
 func installPrograms(ctx context.Context, dir string) error {
-	debian, err := unpackDebian(ctx)
+	debian, err := unpackDebian(ctx, debianPackages)
 	if err != nil {
 		return err
 	}
@@ -41,21 +41,26 @@ func installPrograms(ctx context.Context, dir string) error {
 	return errors.Join(append(errs, image.Compile(ctx, "github.com/plimsoll-io/plimsoll/test/cmd/idle", runtime.GOARCH, "", filepath.Join(bin, "idle")))...)
 }
 
-// unpackDebian returns a directory with the files of debianPackages, and of the libraries for them
-// that the machine lacks. They are not installed, since that would start containerd on the machine.
-func unpackDebian(ctx context.Context) (string, error) {
+// DebianRoot returns a directory with the files of some packages and of all that they need, for a pod to mount.
+func DebianRoot(ctx context.Context, packages ...string) (string, error) {
+	return unpackDebian(ctx, packages, "-o", "Dir::State::status="+os.DevNull)
+}
+
+// unpackDebian returns a directory with the files of some packages, and of the libraries for them
+// that the machine lacks. They are not installed, since that would start their servers on the machine.
+func unpackDebian(ctx context.Context, names []string, options ...string) (string, error) {
 	cache, err := os.UserCacheDir()
 	if err != nil {
 		return "", err
 	}
-	root := filepath.Join(cache, "plimsoll", fmt.Sprintf("debian-%.6x", sha256.Sum256([]byte(strings.Join(debianPackages, " ")))))
+	root := filepath.Join(cache, "plimsoll", fmt.Sprintf("debian-%.6x", sha256.Sum256([]byte(strings.Join(names, " ")))))
 	if _, err := os.Stat(root); err == nil {
 		return root, nil
 	}
 	if _, err := exec.LookPath("apt-get"); err != nil {
 		return "", fmt.Errorf("the test node takes containerd from Debian's packages: %w", err)
 	}
-	fmt.Fprintln(os.Stderr, "Unpacking", strings.Join(debianPackages, ", "))
+	fmt.Fprintln(os.Stderr, "Unpacking", strings.Join(names, ", "))
 	if err := os.MkdirAll(filepath.Dir(root), 0o755); err != nil {
 		return "", err
 	}
@@ -73,7 +78,7 @@ func unpackDebian(ctx context.Context) (string, error) {
 	if err := run(ctx, "apt-get", append(apt, "update")...); err != nil {
 		return "", err
 	}
-	if err := run(ctx, "apt-get", slices.Concat(apt, []string{"install", "--download-only", "--reinstall", "--no-install-recommends"}, debianPackages)...); err != nil {
+	if err := run(ctx, "apt-get", slices.Concat(apt, options, []string{"install", "--download-only", "--reinstall", "--no-install-recommends"}, names)...); err != nil {
 		return "", err
 	}
 	packages, err := filepath.Glob(filepath.Join(archives, "*.deb"))

@@ -120,17 +120,27 @@ var (
 	quorums atomic.Int32
 )
 
-const etcdService = `
+// memberServices gives each pod of a StatefulSet a Service, since there is no DNS. Its address is the result and then its ordinal.
+func (s space) memberServices(name string, members, port, other int) (prefix string) {
+	s.Helper()
+	prefix = fmt.Sprint("10.96.0.", quorums.Add(1))
+	var services string
+	for i := range members {
+		services += fmt.Sprintf(`
 ---
 apiVersion: v1
 kind: Service
-metadata: {name: etcd-%[2]d}
+metadata: {name: %[1]s-%[2]d}
 spec:
-  clusterIP: %[1]s%[2]d
+  clusterIP: %[3]s%[2]d
   publishNotReadyAddresses: true
-  selector: {statefulset.kubernetes.io/pod-name: etcd-%[2]d}
-  ports: [{name: client, port: 2379}, {name: peer, port: 2380}]
-`
+  selector: {statefulset.kubernetes.io/pod-name: %[1]s-%[2]d}
+  ports: [{name: one, port: %[4]d}, {name: other, port: %[5]d}]
+`, name, i, prefix, port, other)
+	}
+	s.apply("%s", services)
+	return prefix
+}
 
 // The election timeout is five times the default, so that a busy machine causes no election.
 const etcdStatefulSet = `
@@ -162,22 +172,24 @@ spec:
             - --advertise-client-urls=http://%[1]s$(INDEX):2379
             - --initial-advertise-peer-urls=http://%[1]s$(INDEX):2380
             - --initial-cluster=%[2]s
-          readinessProbe: {httpGet: {port: 2379, path: /readyz}, periodSeconds: 1, timeoutSeconds: 4, failureThreshold: 2}
+            - --listen-metrics-urls=http://0.0.0.0:2381
+          ports: [{containerPort: 2381}]
+          readinessProbe: {httpGet: {port: 2379, path: /readyz}, periodSeconds: 1, timeoutSeconds: 4, failureThreshold: %[5]d}
 `
 
 // etcd starts a quorum, and returns once all its members are ready and etcd-0 leads them.
-func (s space) etcd(members int) quorum {
+func (s space) etcd(members int) quorum { s.Helper(); return s.etcdWith(members, 2) }
+
+// etcdWith says how many readiness probes must fail before the kubelet reports that.
+func (s space) etcdWith(members, failures int) quorum {
 	s.Helper()
 	s.check(loadEtcd())
-	// There is no DNS, so each member has a Service, whose address is this and then its ordinal.
-	prefix := fmt.Sprint("10.96.0.", quorums.Add(1))
-	var services string
+	prefix := s.memberServices("etcd", members, 2379, 2380)
 	var peers []string
 	for i := range members {
-		services += fmt.Sprintf(etcdService, prefix, i)
 		peers = append(peers, fmt.Sprintf("etcd-%[2]d=http://%[1]s%[2]d:2380", prefix, i))
 	}
-	s.apply("%s", services+fmt.Sprintf(etcdStatefulSet, prefix, strings.Join(peers, ","), etcdImage, members))
+	s.apply("%s", fmt.Sprintf(etcdStatefulSet, prefix, strings.Join(peers, ","), etcdImage, members, failures))
 
 	var clients []*clientv3.Client
 	for _, pod := range s.awaitPods("app=etcd", members) {

@@ -22,13 +22,25 @@ var env *node.Node
 
 const serverImage = "plimsoll:test"
 
+// preparations put what the tests need into the node's bin.
+var preparations = []func(ctx context.Context, bin string) error{buildOperator}
+
+func prepare(ctx context.Context, bin string) error {
+	for _, step := range preparations {
+		if err := step(ctx, bin); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 func TestMain(m *testing.M) {
 	crds, err := operatorCRDs(context.Background())
 	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}
-	os.Exit(node.Run(node.Options{KEDA: true, CRDs: crds + "\n---" + cluster.SearchCRD, Prepare: buildOperator}, func(n *node.Node) int {
+	os.Exit(node.Run(node.Options{KEDA: true, CRDs: crds + "\n---" + cluster.SearchCRD, Prepare: prepare}, func(n *node.Node) int {
 		env = n
 		server, err := image.Plimsoll(n.Bin("apiserver"))
 		if err == nil {
