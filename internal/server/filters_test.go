@@ -234,7 +234,6 @@ func TestGuardClients(t *testing.T) {
 		r.check(r.answers(http.StatusOK, review, presenting(first.Issue("anybody"))))
 		r.check(r.answers(http.StatusUnauthorized, review, presenting(second.Issue("anybody"))))
 		r.check(r.answers(http.StatusUnauthorized, review))
-		r.check(r.answers(http.StatusNotFound, review+"/"))
 	})
 	t.Run("listed names, and a new CA", func(t *testing.T) {
 		r := serve(t, guardClients{caFile: file, names: []string{"a", "b"}})

@@ -73,6 +73,19 @@ func (s space) recipe(name string) string {
 	return spec
 }
 
+// hpaAsks writes to the Scaler a as the HPA does, which may not patch.
+func (s space) hpaAsks(replicas int32) (answer scaleclient.Answer) {
+	s.Helper()
+	scaler := scaleclient.New(asHPA).Scaler(s.ns, "a")
+	s.eventually(func() error {
+		read := scaler.Get(s.Context())
+		read.Spec.Replicas = replicas
+		answer = scaler.Put(s.Context(), &read.Scale)
+		return answer.Err
+	})
+	return answer
+}
+
 const (
 	counting    = "probe: {port: http}, scaleDown: {keepReady: Majority, members: 'answers.map(a, a.members).max()'}"
 	deploymentA = "workloads: {kind: Deployment, name: a}, "
@@ -102,8 +115,7 @@ func TestEveryWayInGivesTheProductsVerdict(t *testing.T) {
 	s.role(counting)
 	const cause = "a majority of 7"
 	s.refused("scale sts/a --replicas=2", cause, "A count of 4 would pass")
-	answer := scaleclient.New(asHPA).Scaler(s.ns, "a").Set(s.Context(), 2)
-	s.check(cmp.Or(answer.Err, mentions(answer.Warning, "granted 4", cause)))
+	s.contains(s.hpaAsks(2).Warning, "granted 4", cause)
 	s.letGo("a-4")
 
 	// A correction is held as long, and goes on once the product has dropped its members.
@@ -119,9 +131,9 @@ func TestAHeldAutoscalerSeldomAsks(t *testing.T) {
 	s := parallel(t)
 	p := s.answering("", 3, `{"members": 5}`)
 	s.role(counting)
-	start, scaler := time.Now(), scaleclient.New(asHPA).Scaler(s.ns, "a")
+	start := time.Now()
 	for range 100 {
-		s.contains(scaler.Set(s.Context(), 2).Warning, "granted 3")
+		s.contains(s.hpaAsks(2).Warning, "granted 3")
 	}
 	// Each replica asks each pod once in five seconds.
 	if asked, most := int(p.asked.Load()), len(env.Replicas)*3*(1+int(time.Since(start)/(5*time.Second))); asked > most {
@@ -134,7 +146,7 @@ func TestAHeldAutoscalerSeldomAsks(t *testing.T) {
 		s.kubectl("scale sts/a --replicas=2 --dry-run=server")
 	}
 	p.say(`{"members": 5}`)
-	s.contains(scaler.Set(s.Context(), 2).Warning, "granted 3")
+	s.contains(s.hpaAsks(2).Warning, "granted 3")
 }
 
 func TestAHostilePodCostsOneRefusal(t *testing.T) {
@@ -211,7 +223,7 @@ func TestALimitFollowsAnotherWorkload(t *testing.T) {
 	limit(20)
 	s.group(workload{kind: "Deployment", name: "jobs", replicas: 8})
 	limit(4)
-	s.contains(scaleclient.New(asHPA).Scaler(s.ns, "a").Set(s.Context(), 9).Warning, "granted 4")
+	s.contains(s.hpaAsks(9).Warning, "granted 4")
 	s.kubectl("scale deploy/jobs --replicas=7")
 	s.refused("scale deploy/a --replicas=7", "a hard limit of 6")
 	s.kubectl("delete deploy/jobs")

@@ -4,6 +4,7 @@ package pods
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,6 +12,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/plimsoll-io/plimsoll/artifacts"
+	"github.com/plimsoll-io/plimsoll/pkg/apis/plimsoll/v1alpha1"
 	"github.com/plimsoll-io/plimsoll/test/manual"
 )
 
@@ -27,6 +30,48 @@ type store struct {
 func TestAskingEtcd(t *testing.T)      { s := begin(t); s.keepsItsQuorum("etcd", s.etcdStore()) }
 func TestAskingNATS(t *testing.T)      { s := begin(t); s.keepsItsQuorum("NATS", s.nats()) }
 func TestAskingZooKeeper(t *testing.T) { s := begin(t); s.keepsItsQuorum("ZooKeeper", s.zooKeeper()) }
+
+func TestAskingEtcdAsItsEntryDoes(t *testing.T) {
+	s := begin(t)
+	s.asksInPlaceOfAConfirmation("bitnami-etcd-quorum", s.etcdStore())
+}
+
+func TestAskingNATSAsItsEntryDoes(t *testing.T) {
+	s := begin(t)
+	s.asksInPlaceOfAConfirmation("nats-jetstream", s.nats())
+}
+
+// asksInPlaceOfAConfirmation puts a product under the rules of one of the catalogue's templates.
+func (s space) asksInPlaceOfAConfirmation(template string, db store) {
+	entries, err := artifacts.Catalogue()
+	s.check(err)
+	var role v1alpha1.ScalingRoleSpec
+	for _, entry := range entries {
+		for _, t := range entry.Templates {
+			if t.Name == template {
+				role = t.Spec.Role
+			}
+		}
+	}
+	role.Workloads = v1alpha1.Workloads{Name: db.name}
+	spec, err := json.Marshal(role)
+	s.check(err)
+	s.apply(`{apiVersion: plimsoll.io/v1alpha1, kind: ScalingRole, metadata: {name: entry}, spec: %s}`, spec)
+	command := "scale statefulset " + db.name + " --replicas=2"
+	s.says(command+" --dry-run=server", "denied the request", role.Explanation)
+	for _, ordinal := range []int{4, 3, 2} {
+		s.eventually(func() error { return db.drop(ordinal) })
+	}
+	s.says(command, "scaled")
+	s.awaitPods("app="+db.name, 2)
+	s.eventually(func() error { return db.put("key") })
+}
+
+// says repeats a kubectl command until its output has some parts.
+func (s space) says(command string, parts ...string) {
+	s.Helper()
+	s.eventually(func() error { out, _ := s.try("", command); return mentions(out, parts...) })
+}
 
 // keepsItsQuorum takes a product from five members to two under its recipe, while a client writes.
 func (s space) keepsItsQuorum(recipe string, db store) {
@@ -48,12 +93,8 @@ func (s space) keepsItsQuorum(recipe string, db store) {
 	// A write may fail during an election, which no rule on counts can prevent.
 	stop := s.repeat(func() error { time.Sleep(100 * time.Millisecond); _ = write(); return nil })
 	scale := func(n int) string { return fmt.Sprintf("scale statefulset %s --replicas=%d", db.name, n) }
-	says := func(command string, parts ...string) {
-		s.Helper()
-		s.eventually(func() error { out, _ := s.try("", command); return mentions(out, parts...) })
-	}
 	const dry = " --dry-run=server"
-	says(scale(2)+dry, "a majority of 5 needs", "A count of 3 would pass")
+	s.says(scale(2)+dry, "a majority of 5 needs", "A count of 3 would pass")
 
 	s.Log("A member hangs, and its pod is still ready.")
 	hung := db.name + "-1"
@@ -67,14 +108,14 @@ func (s space) keepsItsQuorum(recipe string, db store) {
 	s.eventually(write)
 
 	s.Log("Two members leave without being removed.")
-	says(scale(3), "scaled")
+	s.says(scale(3), "scaled")
 	s.awaitPods("app="+db.name, 3)
 	s.eventually(write)
 	const cause = "2 would leave 2 ready of the 3 that a majority of 5 needs; the product counts 5 members"
-	says(scale(2)+dry, cause)
+	s.says(scale(2)+dry, cause)
 	s.grants(db.name, 2, 3, cause)
-	says("plimsoll explain "+db.name+" --replicas=2", cause)
-	says("plimsoll scale "+db.name+" --replicas=2 --dry-run", cause, "Asked "+hung)
+	s.says("plimsoll explain "+db.name+" --replicas=2", cause)
+	s.says("plimsoll scale "+db.name+" --replicas=2 --dry-run", cause, "Asked "+hung)
 
 	s.Log("Once the product has dropped them, the step needs no confirmation.")
 	for _, ordinal := range []int{4, 3} {
@@ -83,7 +124,7 @@ func (s space) keepsItsQuorum(recipe string, db store) {
 	s.check(mentions(s.kubectl("plimsoll scale "+db.name+" --replicas=2 --timeout=2m"), "3 to 2"))
 	s.awaitPods("app="+db.name, 2)
 	s.eventually(write)
-	says(scale(1)+dry, "a majority of 3 needs")
+	s.says(scale(1)+dry, "a majority of 3 needs")
 	stop()
 
 	s.eventually(func() error {

@@ -173,7 +173,7 @@ spec:
             - --initial-advertise-peer-urls=http://%[1]s$(INDEX):2380
             - --initial-cluster=%[2]s
             - --listen-metrics-urls=http://0.0.0.0:2381
-          ports: [{containerPort: 2381}]
+          ports: [{containerPort: 2381}, {name: client, containerPort: 2379}]
           readinessProbe: {httpGet: {port: 2379, path: /readyz}, periodSeconds: 1, timeoutSeconds: 4, failureThreshold: %[5]d}
 `
 

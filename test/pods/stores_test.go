@@ -58,7 +58,7 @@ spec:
           image: %[3]q
           command: [/bin/dash, -c, %[4]q]
           volumeMounts: [%[5]s]
-          ports: [{containerPort: %[6]d}]
+          ports: [{name: monitor, containerPort: %[6]d}]
           env: [{name: INDEX, valueFrom: {fieldRef: {fieldPath: "metadata.labels['apps.kubernetes.io/pod-index']"}}}]
 `, name, volumes, node.IdleImage, script, mounts, port)
 	s.awaitPods("app="+name, 5)
