@@ -121,7 +121,7 @@ func (c *Caches) workloadWatch(kind schema.GroupKind) *kinds.Watch {
 	return c.kinds.Ensure(kinds.Key{Kind: kind.WithVersion(""), Purpose: kinds.AsWorkload}, func() kinds.Consumer {
 		// A custom kind is watched only because a role names it, and the names of its counts are in its content.
 		wanted := func(w *workloads.Workload) bool {
-			return workloads.Builtin(kind) == nil || len(c.changes.objects.RolesSelecting(w))+len(c.changes.objects.RolesRelating(w.Namespace, w.Kind.Kind, w.Name)) > 0
+			return workloads.Builtin(kind) == nil || c.changes.objects.MayRead(w)
 		}
 		return kinds.Consumer{
 			Transform: func(kind *workloads.Kind, obj runtime.Object) (any, error) { return kind.FromWatch(obj, wanted) },

@@ -3,7 +3,6 @@ package controller
 import (
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -48,8 +47,17 @@ func (c generator) namespace(name string) templates.Namespace {
 
 // touched lists the instances whose role may have to be made, changed or removed.
 func (c generator) touched(change cluster.Change) (touched []templates.Instance) {
+	for _, w := range change.Workloads {
+		for _, t := range c.objects.TemplatesSelecting(w) {
+			// An edit may make a template's match true.
+			i := templates.InstanceOf(t, w)
+			if role, _ := i.Find(c.objects); !change.Routine || role == nil && t.Spec.Role.Workloads.Match != "" {
+				touched = append(touched, i)
+			}
+		}
+	}
 	if change.Routine {
-		return nil
+		return touched
 	}
 	generated := func(roles []*plimsoll.ScalingRole) {
 		for _, role := range roles {
@@ -69,18 +77,12 @@ func (c generator) touched(change cluster.Change) (touched []templates.Instance)
 	if len(change.Templates) > 0 {
 		generated(c.objects.AllRoles())
 	}
-	if change.Namespace == "" && len(change.Workloads) == 0 {
+	if change.Namespace == "" {
 		return touched
 	}
 	generated(c.objects.Roles(change.Namespace))
 	for _, t := range c.objects.Templates() {
 		touched = append(touched, c.instances(t, change.Namespace)...)
-		selection := inventory.Select(t.Spec.Role.Workloads)
-		for _, w := range change.Workloads {
-			if selection.Matches(w) {
-				touched = append(touched, templates.InstanceOf(t, w))
-			}
-		}
 	}
 	return touched
 }
@@ -99,7 +101,7 @@ func (c generator) instances(t *plimsoll.ScalingRoleTemplate, namespaces ...stri
 		}
 		for _, w := range selected {
 			i := templates.InstanceOf(t, w)
-			if role, _ := i.Find(c.objects); !seen[i] && (role != nil || templates.MayCreate(t, namespace)) {
+			if role, _ := i.Find(c.objects); !seen[i] && (role != nil || templates.MayCreate(t, namespace) && templates.MayMatch(t, w)) {
 				found, seen[i] = append(found, i), true
 			}
 		}
@@ -120,23 +122,42 @@ func (c generator) Reconcile(ctx context.Context, i templates.Instance) (time.Du
 	} else if err != nil {
 		return 0, err
 	}
+	wanted, err := c.isWanted(ctx, l, t, i, namespace)
+	if err != nil {
+		return 0, err
+	}
+	return c.keep(ctx, t, i, namespace, wanted)
+}
+
+// isWanted reports whether an instance is to have a role. One that it has stays while the selector matches, whatever match says.
+func (c generator) isWanted(ctx context.Context, l *lookup.Lookup, t *plimsoll.ScalingRoleTemplate, i templates.Instance, namespace templates.Namespace) (_ bool, err error) {
+	if !templates.Covers(t, namespace) {
+		return false, nil
+	}
 	selection := inventory.Select(t.Spec.Role.Workloads)
-	wanted := templates.Covers(t, namespace) && slices.ContainsFunc(
-		c.objects.Selected(i.Namespace, inventory.Select(i.Spec(t).Workloads)),
-		func(w *workloads.Workload) bool { return selection.Matches(w) && templates.InstanceOf(t, w) == i })
-	return c.keep(ctx, t, i, wanted, templates.MayCreate(t, namespace))
+	stored, _ := i.Find(c.objects)
+	for _, w := range c.objects.Selected(i.Namespace, inventory.Select(i.Spec(t, namespace).Workloads)) {
+		if !selection.Matches(w) || templates.InstanceOf(t, w) != i {
+			continue
+		} else if stored != nil || t.Spec.Role.Workloads.Match == "" {
+			return true, nil
+		} else if w, err = l.WithContent(ctx, w); err != nil || w != nil && templates.MayMatch(t, w) {
+			return err == nil, err
+		}
+	}
+	return false, nil
 }
 
 // keep makes, changes or deletes the role of an instance.
-func (c generator) keep(ctx context.Context, t *plimsoll.ScalingRoleTemplate, i templates.Instance, wanted, mayCreate bool) (time.Duration, error) {
+func (c generator) keep(ctx context.Context, t *plimsoll.ScalingRoleTemplate, i templates.Instance, namespace templates.Namespace, wanted bool) (time.Duration, error) {
 	stored, name := i.Find(c.objects)
 	var err error
-	switch role, duplicate := i.Role(t, name, stored), i.Duplicate(c.objects); {
+	switch role, duplicate := i.Role(t, namespace, name, stored), i.Duplicate(c.objects); {
 	case wanted && duplicate != nil:
 		return statusDelay, ignoreStale(c.client.Delete(ctx, duplicate, client.Preconditions{UID: &duplicate.UID}))
 	case !wanted && stored != nil && !templates.IsUnowned(stored):
 		err = c.client.Delete(ctx, stored, client.Preconditions{UID: &stored.UID})
-	case !wanted, stored == nil && !mayCreate:
+	case !wanted, stored == nil && !templates.MayCreate(t, namespace):
 	case name == "":
 		err = fmt.Errorf("other roles have all the names %v", i.Names())
 	case stored == nil:

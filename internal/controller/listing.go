@@ -84,5 +84,5 @@ func clamps(ctx context.Context, watcher kindWatcher, namespace string, spec *pl
 			kinds = append(kinds, kind)
 		}
 	}
-	return list.Clamps(namespace, kinds, groups)
+	return list.Clamps(namespace, spec, kinds, groups)
 }

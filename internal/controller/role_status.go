@@ -70,6 +70,8 @@ func (o observation) status() plimsoll.ScalingRoleStatus {
 		}
 		if o.view.Forbidden(w.Name) != nil {
 			group.Autoscaling = plimsoll.AutoscalingForbidden
+		} else if role.ExemptAutoscalers {
+			group.Autoscaling = plimsoll.AutoscalingExempt
 		}
 		if w.Entry != nil {
 			group.RunBy = w.RunBy.Name

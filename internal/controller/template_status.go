@@ -25,8 +25,6 @@ const (
 	// statusDelay gathers changes, since a status goes over all of a template's roles.
 	statusDelay = 500 * time.Millisecond
 	maxNotReady = 50
-	// productLabel is on the templates that the chart renders from its catalogue.
-	productLabel = "plimsoll.io/product"
 )
 
 func isReady(role *plimsoll.ScalingRole) bool {
@@ -51,14 +49,18 @@ func (c templateStatus) Enqueue(change cluster.Change, after func(string, time.D
 // count counts a template's roles, and gives the condition Ready as far as they decide it.
 func (c templateStatus) count(t *plimsoll.ScalingRoleTemplate) (plimsoll.ScalingRoleTemplateStatus, metav1.Condition) {
 	status := plimsoll.ScalingRoleTemplateStatus{ObservedGeneration: t.Generation}
+	var enforced int
 	for _, i := range c.instances(t, c.objects.Namespaces()...) {
 		status.Roles++
 		if role, _ := i.Find(c.objects); role == nil {
 			status.NotReady = append(status.NotReady, i.Namespace+"/"+i.Names()[0])
-		} else if !isReady(role) || !equality.Semantic.DeepEqual(role.Spec, i.Spec(t)) {
+		} else if !isReady(role) || !equality.Semantic.DeepEqual(role.Spec, i.Spec(t, c.namespace(i.Namespace))) {
 			status.NotReady = append(status.NotReady, i.Namespace+"/"+role.Name)
 		} else {
 			status.ReadyRoles++
+			if role.Spec.Enforcement != plimsoll.EnforcementAudit {
+				enforced++
+			}
 		}
 	}
 	slices.Sort(status.NotReady)
@@ -67,6 +69,11 @@ func (c templateStatus) count(t *plimsoll.ScalingRoleTemplate) (plimsoll.Scaling
 	ready := metav1.Condition{
 		Type: plimsoll.ConditionReady, Status: metav1.ConditionTrue, Reason: plimsoll.ReasonEnforced,
 		Message: fmt.Sprintf("%d of %d roles are Ready.", status.ReadyRoles, status.Roles),
+	}
+	if t.Spec.Role.Enforcement == plimsoll.EnforcementAudit || t.Spec.EnforceIn != nil && enforced == 0 {
+		ready.Reason = plimsoll.ReasonAuditing
+	} else if t.Spec.EnforceIn != nil {
+		ready.Message += fmt.Sprintf(" %d are enforced.", enforced)
 	}
 	if status.Roles == 0 {
 		ready.Reason, ready.Message = plimsoll.ReasonNoWorkloads, "No workload matches spec.role.workloads yet."
@@ -84,10 +91,14 @@ func (c templateStatus) Reconcile(ctx context.Context, name string) (again time.
 	}
 	status, ready := c.count(t)
 	conditions, spec := []metav1.Condition{ready}, t.Spec.Role.Workloads
+	// A workload may turn out to need no role once it has been read, and no change tells of that.
+	if len(status.NotReady) > 0 && spec.Match != "" {
+		again = 4 * statusDelay
+	}
 	switch err := c.kinds.Workloads(ctx, workloads.KindOf(spec)).Serves(spec); {
 	case errors.As(err, &bounds.PathError{}):
 		conditions = stalled(plimsoll.ReasonInvalidPath, "spec.role.workloads.counts.path: "+err.Error())
-	case errors.As(err, &discover.NotInstalledError{}) && t.Labels[productLabel] != "":
+	case errors.As(err, &discover.NotInstalledError{}) && t.Labels[plimsoll.ProductLabel] != "":
 		// A stalled template would fail helm --wait. An entry's kind cannot be a slip of the pen.
 		conditions[0].Message, again = "The template waits for its operator: "+err.Error()+".", kinds.RecheckPeriod
 	case bounds.IsUnavailable(err):
@@ -97,7 +108,7 @@ func (c templateStatus) Reconcile(ctx context.Context, name string) (again time.
 	}
 	if errs := expression.ValidateTemplate(t); len(errs) > 0 {
 		reason := plimsoll.ReasonBoundsUnknown
-		if len(workloads.ValidateSelector(t.Spec.NamespaceSelector, nil))+len(workloads.ValidateSelector(spec.Selector, nil)) > 0 {
+		if len(workloads.ValidateSelector(t.Spec.NamespaceSelector, nil))+len(workloads.ValidateSelector(t.Spec.EnforceIn, nil))+len(workloads.ValidateSelector(spec.Selector, nil)) > 0 {
 			reason = plimsoll.ReasonInvalidSelector
 		}
 		conditions = stalled(reason, errs.ToAggregate().Error())

@@ -108,6 +108,6 @@ func TestAFinalCountIsNotClamped(t *testing.T) {
 	s := serve(t, "directWrites: Clamp")
 	s.answers("/guard/clamp/mutating", "clamped")
 	s.answers(s.openPath(), "denied: Plimsoll could not check this write against role r in time (its count is to be clamped to 3")
-	s.write(s.hooks.Stored.Mutating, "mutating", list.Clamps(memory.Namespace, nil, []*workloads.Group{workloads.Whole(s.Now().Workloads["a"])})...)
-	s.answers(s.openPath(), "denied: Requested 1 replica, granted 3: role r has a floor of 3. A count of 3 would pass now. It could not be clamped")
+	s.write(s.hooks.Stored.Mutating, "mutating", list.Clamps(memory.Namespace, nil, nil, []*workloads.Group{workloads.Whole(s.Now().Workloads["a"])})...)
+	s.answers(s.openPath(), "denied: Nothing was changed. Requested 1 replica, but role r has a floor of 3. A count of 3 would pass now. It could not be clamped")
 }

@@ -72,7 +72,7 @@ func (g *Guard) gather(ctx context.Context, l *lookup.Lookup, req *admissionv1.A
 	if err != nil || w.Object() == nil || w.Object().Replicas < 0 {
 		return d, err
 	}
-	w.User = req.UserInfo.Username
+	w.User, w.ViaScale = req.UserInfo.Username, req.SubResource != ""
 	d = scale.Direct{Write: w, DryRun: ptr.Deref(req.DryRun, false)}
 	d.Autoscaler, d.Collected = g.AutoscalerUsers.Has(w.User), w.User == garbageCollector
 	d.Roles, d.Generated, err = l.RolesOf(ctx, d.Write)
@@ -178,7 +178,7 @@ func respond(req *admissionv1.AdmissionRequest, verdict bounds.Verdict) (*admiss
 	switch verdict.Action {
 	case bounds.Deny:
 		return deny(metav1.Status{
-			Code: http.StatusForbidden, Reason: metav1.StatusReasonForbidden, Message: verdict.Message(),
+			Code: http.StatusForbidden, Reason: metav1.StatusReasonForbidden, Message: "Nothing was changed. " + verdict.Message(),
 			Details: bounds.Refusal(metav1.StatusDetails{}, verdict.Decision),
 		}), nil
 	case bounds.Clamp:

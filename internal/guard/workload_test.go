@@ -99,7 +99,7 @@ func TestAnswers(t *testing.T) {
 		roles specs
 		want  string
 	}{
-		"denied":                     {edit(3, 1), specs{{Bounds: floor}}, "denied: Requested 1 replica, granted 3: role r0 has a floor of 3. To suspend"},
+		"denied":                     {edit(3, 1), specs{{Bounds: floor}}, "denied: Nothing was changed. Requested 1 replica, but role r0 has a floor of 3. To suspend"},
 		"with the count that passes": {edit(3, 9), specs{{Bounds: limit}}, "A count of 4 would pass now."},
 		"clamped":                    {rescale(3, 0), specs{{Bounds: floor, DirectWrites: "Clamp"}}, "clamped: Requested 0 replicas, granted 3"},
 		"warned":                     {edit(3, 1), specs{{Bounds: floor, DirectWrites: "Warn"}}, "passed: Requested 1 replica, would have granted 3"},

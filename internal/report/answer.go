@@ -63,6 +63,8 @@ func (a Answer) Message() string {
 	message := a.Decision.Message()
 	if a.Outcome == Audited {
 		message = a.AuditMessage()
+	} else if a.Outcome == Denied && a.Scaler == nil {
+		message = "Nothing was changed. " + a.DenialMessage()
 	}
 	if a.Release != "" {
 		return "Helm release " + a.Release + ": " + message

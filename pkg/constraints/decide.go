@@ -13,6 +13,8 @@ type Request struct {
 	// Direct is set for a write to the workload itself. A count that is only on its way to the
 	// bounds is granted then, where a Scaler would take it all the way.
 	Direct bool
+	// Edit is set if that write changes the count in an object that exists, and not through its /scale.
+	Edit bool
 	// User asks, and Autoscaler is set if that is one.
 	User       string
 	Autoscaler bool
@@ -55,21 +57,26 @@ type Decision struct {
 func (d Decision) Refused() bool { return d.Granted != d.Requested }
 
 // Message is the one sentence that describes a refusal, followed by the role's explanation.
-func (d Decision) Message() string { return d.message("granted") }
+func (d Decision) Message() string { return d.message(fmt.Sprint("granted ", d.Granted), ": ") }
+
+// DenialMessage is Message for a request that fails, so that no count is granted.
+func (d Decision) DenialMessage() string { return d.message("but", " ") }
 
 // AuditMessage is Message for a refusal that was not enforced.
-func (d Decision) AuditMessage() string { return d.message("would have granted") }
+func (d Decision) AuditMessage() string {
+	return d.message(fmt.Sprint("would have granted ", d.Granted), ": ")
+}
 
-func (d Decision) message(granted string) string {
+func (d Decision) message(outcome, beforeCause string) string {
 	noun := "replicas"
 	if d.Requested == 1 {
 		noun = "replica"
 	}
-	sentence := fmt.Sprintf("Requested %d %s, %s %d", d.Requested, noun, granted, d.Granted)
+	sentence := fmt.Sprintf("Requested %d %s, %s", d.Requested, noun, outcome)
 	if !d.Refused() {
 		return sentence + "."
 	}
-	sentence += ": " + d.Cause.String() + d.contradiction() + ". "
+	sentence += beforeCause + d.Cause.String() + d.contradiction() + ". "
 	if d.Cause.Lifted && d.Cause.DeletesVolumes {
 		sentence += "If it is confirmed, the volumes of the pods that leave will be deleted. "
 	}
@@ -101,6 +108,7 @@ func (s State) Decide(group string, requested int32) Decision {
 
 // Answer answers a request for one group, under all its roles.
 func (s State) Answer(r Request) Decision {
+	s = s.For(r.User, r.Autoscaler)
 	d := s.WithAudit(func(s State) Decision { return s.decide(r) })
 	if r.Creation && !d.Refused() {
 		// What does not hold a creation back is still worth a warning.

@@ -3,7 +3,7 @@ package constraints
 import "slices"
 
 // Leeway describes the direct writes to a group that no rule could refuse, whatever its siblings and its pods do.
-// It stays the same while the group's count moves, unless that goes to 0 or comes from there.
+// It stays the same while the group's count moves, unless that goes to 0 or comes from there. It takes no account of ViaScale.
 type Leeway struct {
 	// A step down is free if it ends at DownTo or above, and a step up if it ends at UpTo or below.
 	DownTo, UpTo int32
@@ -80,7 +80,7 @@ func withinBounds(terms []Term) Leeway {
 // withinStepRules leaves free what pace does not look at. repaired is the count at which the group meets its own floors.
 func (s State) withinStepRules(role *Role, g *Group, repaired, limit int32) Leeway {
 	l := FullLeeway()
-	if role.Down != (StepRules{}) {
+	if role.Down.Paces() {
 		l.DownTo = Unlimited
 	}
 	if role.Up != (StepRules{}) {

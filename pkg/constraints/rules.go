@@ -14,6 +14,8 @@ import (
 type StepRules struct {
 	// Never forbids every step, and OnlyConfirmed every one that is not confirmed.
 	Never, OnlyConfirmed bool
+	// ViaScale is OnlyConfirmed for a step down that is an Edit, and leaves any replicas.
+	ViaScale bool
 	// MaxStep is the most replicas that one request may move, or 0 for any number.
 	MaxStep int32
 	// Interval is the least time after Last, which is when any group last moved this way.
@@ -75,6 +77,11 @@ var stepRules = []stepRule{
 			r.OnlyConfirmed = spec.Allow == plimsoll.AllowConfirmed
 			return string(spec.Allow)
 		}},
+	{field: "allow", reason: ReasonNotViaScale, lifted: true, apply: viaScale,
+		take: func(spec plimsoll.StepRules, r *StepRules) string {
+			r.ViaScale = spec.Allow == plimsoll.AllowViaScale
+			return string(spec.Allow)
+		}},
 	{field: "keepReady", reason: ReasonKeepReady, waits: true, reads: InputPods, apply: keepReady,
 		take: func(spec plimsoll.StepRules, r *StepRules) string {
 			r.KeepFloor, r.KeepMajority = spec.KeepReady == plimsoll.KeepReadyFloor, spec.KeepReady == plimsoll.KeepReadyMajority
@@ -134,6 +141,17 @@ func StepRulesOf(spec *plimsoll.StepRules) (r StepRules) {
 		stepRules[i].take(*spec, &r)
 	}
 	return r
+}
+
+// Paces reports whether the rules restrict a step that comes through /scale. Only then is there a use for a group's Past.
+func (r StepRules) Paces() bool {
+	r.ViaScale = false
+	return r != StepRules{}
+}
+
+// Paces reports whether either of a role's directions does.
+func Paces(spec *plimsoll.ScalingRoleSpec) bool {
+	return StepRulesOf(spec.ScaleDown).Paces() || StepRulesOf(spec.ScaleUp).Paces()
 }
 
 // Declared calls yield with the field and the value of each rule in a scaleDown or scaleUp.

@@ -50,6 +50,9 @@ type Role struct {
 	ConfirmRemoval bool
 	// Audit suspends all the role's rules but its stop and its emergency.
 	Audit bool
+	// ExemptUsers are those for whom the role is under Audit. ExemptAutoscalers frees autoscalers of all but its stop and its emergency.
+	ExemptUsers       []string
+	ExemptAutoscalers bool
 	// Passed is set if the role has judged a whole change, of which the request is a part. That lifts its bounds and its
 	// rules, but for its stop and the rules that read the Moment.
 	Passed bool
@@ -132,6 +135,7 @@ const (
 const (
 	ReasonDirection   Reason = "Direction"
 	ReasonUnconfirmed Reason = "Unconfirmed"
+	ReasonNotViaScale Reason = "NotViaScale"
 	ReasonMaxStep     Reason = "MaxStep"
 	ReasonInterval    Reason = "Interval"
 	ReasonUnsettled   Reason = "Unsettled"

@@ -212,6 +212,14 @@ func onlyConfirmed(s *step) Term {
 	return Term{Effective: s.from, Why: fmt.Sprintf("role %s scales %s only if a person confirms it", s.role.Name, s.way())}
 }
 
+func viaScale(s *step) Term {
+	t := Term{Effective: s.to, Why: fmt.Sprintf("role %s scales down only through /scale, to 0, or if a person confirms it", s.role.Name)}
+	if s.request.Edit && s.down() && s.request.Replicas > 0 {
+		t.Effective = s.from
+	}
+	return t
+}
+
 // others lists the group's siblings.
 func (s *step) others(yield func(*Group) bool) {
 	for i := range s.role.Groups {

@@ -98,7 +98,11 @@ func (s *Releases) try(ctx context.Context, r Release, parts []*part) (rulings [
 	if r.DryRun || slices.ContainsFunc(rulings, func(r ruling) bool { return r.refused }) {
 		return rulings, nil
 	}
-	return rulings, s.writer.grant(ctx, grants)
+	err = s.writer.grant(ctx, grants)
+	for i := 0; err == nil && i < len(parts); i++ {
+		err = s.storeDrivers(ctx, r, parts[i])
+	}
+	return rulings, err
 }
 
 // foresee reads a part's objects, and gives Helm's writes without flags and with them. It leaves out those that concern no role.
@@ -125,7 +129,7 @@ func (s *Releases) foresee(ctx context.Context, r Release, p *part) (plain, forc
 			return nil, nil, UnreadableError{err}
 		}
 		add := func(writes []bounds.Write, w bounds.Write) []bounds.Write {
-			if w.Generated = p.objects[i].generated; w.Object() == nil || !w.Concerns(slices.Concat(p.objects[i].roles, p.rendered)) {
+			if w.User, w.Generated = r.Writer.Username, p.objects[i].generated; w.Object() == nil || !w.Concerns(slices.Concat(p.objects[i].roles, p.rendered)) {
 				return writes
 			}
 			return append(writes, w)
@@ -175,7 +179,7 @@ func (s *Releases) judge(ctx context.Context, r Release, p *part) (result ruling
 		if !rendered {
 			roles = nil
 		}
-		whole, err := resolver.ForRelease(r.ID(), roles).ProposeWhole(ctx, writes)
+		whole, err := resolver.ForRelease(r.ID(), roles, p.drivers).ProposeWhole(ctx, writes)
 		return whole, resolver, err
 	}
 	whole, resolver, err := propose(true, plain)

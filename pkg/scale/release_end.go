@@ -27,6 +27,7 @@ func (s *Releases) End(ctx context.Context, r Release) error {
 			amends = append(amends, func() {
 				s.writer.Amend(ctx, role, func(l *ledger.Ledger) {
 					l.EndPasses(func(p ledger.Pass) bool { return p.Record == r.Secret })
+					l.EndDriven(func(d ledger.Driven) bool { return d.Record == r.Secret })
 					if status := r.Info.Status; status == helm.StatusDeployed || status == helm.StatusFailed {
 						l.NoteRevision(r.ID(), r.Revision, status == helm.StatusFailed, counts)
 					}

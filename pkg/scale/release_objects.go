@@ -19,6 +19,7 @@ import (
 
 	"github.com/plimsoll-io/plimsoll/internal/cluster/lookup"
 	"github.com/plimsoll-io/plimsoll/internal/model/bounds"
+	"github.com/plimsoll-io/plimsoll/internal/model/findings"
 	"github.com/plimsoll-io/plimsoll/internal/model/helm"
 	"github.com/plimsoll-io/plimsoll/internal/model/templates"
 	"github.com/plimsoll-io/plimsoll/internal/model/workloads"
@@ -52,6 +53,8 @@ type part struct {
 	objects   []*released
 	// rendered are the roles that the release has, and that its writer may write.
 	rendered []*plimsoll.ScalingRole
+	// drivers has the new autoscaler, or nil, of each workload whose autoscaler the release changes.
+	drivers map[workloads.Key]*workloads.Driver
 }
 
 // released is an object that the release has or had.
@@ -102,7 +105,7 @@ const roleKind = "ScalingRole"
 
 // gather goes by the cache, which is enough to tell that most releases concern no role.
 func (s *Releases) gather(ctx context.Context, r Release) (parts []*part, err error) {
-	named, kinds := s.writer.lookups.NamedKinds(), []string{roleKind}
+	named, kinds := s.writer.lookups.NamedKinds(), []string{roleKind, findings.HPAKind.Kind, findings.ScaledObjectKind.Kind}
 	for kind := range named {
 		kinds = append(kinds, kind.Kind)
 	}
@@ -147,6 +150,10 @@ func (s *Releases) gather(ctx context.Context, r Release) (parts []*part, err er
 			}
 		}
 		parts[len(parts)-1].objects = append(parts[len(parts)-1].objects, o)
+	}
+	autoscalers := autoscalersIn(rendered)
+	for _, p := range parts {
+		s.noteDrivers(r, p, autoscalers)
 	}
 	return parts, nil
 }

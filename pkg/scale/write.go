@@ -27,6 +27,7 @@ import (
 	"github.com/plimsoll-io/plimsoll/internal/model/workloads"
 	"github.com/plimsoll-io/plimsoll/internal/report"
 	plimsoll "github.com/plimsoll-io/plimsoll/pkg/apis/plimsoll/v1alpha1"
+	"github.com/plimsoll-io/plimsoll/pkg/constraints"
 )
 
 // abandoned is how long a reservation of Plimsoll's stays open before it is worth releasing.
@@ -65,7 +66,7 @@ func NewWriter(lookups *lookup.Lookups, store Store, contests *ledger.Contests, 
 func firstLevel(roles []*plimsoll.ScalingRole) lookup.Level {
 	// The ledger of such a role takes nothing but a live view.
 	if slices.ContainsFunc(roles, func(r *plimsoll.ScalingRole) bool {
-		return r.Spec.ScaleDown != nil || r.Spec.ScaleUp != nil || r.Spec.Stopped
+		return constraints.Paces(&r.Spec) || r.Spec.Stopped
 	}) {
 		return lookup.Live
 	}

@@ -100,6 +100,45 @@ spec:
               type: object
             type: array
             x-kubernetes-list-type: atomic
+          driven:
+            description: driven holds the groups whose autoscaler a pending Helm release
+              adds or removes.
+            items:
+              description: Driven says which autoscaler a pending Helm release gives
+                a group.
+              properties:
+                driver:
+                  description: driver is absent if the release removes the group's
+                    autoscaler.
+                  properties:
+                    maxReplicas:
+                      format: int32
+                      type: integer
+                    minReplicas:
+                      format: int32
+                      type: integer
+                  required:
+                  - maxReplicas
+                  - minReplicas
+                  type: object
+                group:
+                  type: string
+                record:
+                  description: record and user are as in a pass.
+                  type: string
+                until:
+                  format: date-time
+                  type: string
+                user:
+                  type: string
+              required:
+              - group
+              - record
+              - until
+              - user
+              type: object
+            type: array
+            x-kubernetes-list-type: atomic
           earlier:
             description: earlier holds the counts to come back to after a stop.
             items:

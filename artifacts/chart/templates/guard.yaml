@@ -37,7 +37,7 @@ webhooks:
     failurePolicy: Ignore
     rules:
       - apiGroups: [{{ $kind.group | quote }}]
-        apiVersions: [{{ $kind.version }}]
+        apiVersions: [{{ $kind.version | quote }}]
         resources: [{{ $kind.resource }}, {{ $kind.resource }}/scale]
         operations: [CREATE, UPDATE, DELETE]
         scope: Namespaced
@@ -83,7 +83,7 @@ webhooks:
   - name: {{ list "needs-an-answer" $kind.resource $kind.group "closed.plimsoll.io" | compact | join "." }}
     failurePolicy: Fail
     rules:
-      - {apiGroups: [{{ $kind.group | quote }}], apiVersions: [{{ $kind.version }}], resources: [{{ $kind.resource }}], operations: [CREATE], scope: Namespaced}
+      - {apiGroups: [{{ $kind.group | quote }}], apiVersions: [{{ $kind.version | quote }}], resources: [{{ $kind.resource }}], operations: [CREATE], scope: Namespaced}
     {{- include "plimsoll.webhook" $ | nindent 4 }}
         - key: kubernetes.io/metadata.name
           operator: In

@@ -39,7 +39,7 @@ func (l *Lookup) KindOf(ctx context.Context, resource schema.GroupResource) (*wo
 		naming = index.Roles(l.namespace)
 		for _, t := range index.Templates() {
 			if templates.Covers(t, namespace) {
-				naming = append(naming, &plimsoll.ScalingRole{ObjectMeta: t.ObjectMeta, Spec: t.Spec.Role})
+				naming = append(naming, &plimsoll.ScalingRole{ObjectMeta: t.ObjectMeta, Spec: templates.RoleIn(t, namespace)})
 			}
 		}
 		naming = slices.DeleteFunc(naming, func(role *plimsoll.ScalingRole) bool {
@@ -97,7 +97,7 @@ func (l *Lookup) RolesOf(ctx context.Context, w bounds.Write) (roles, generated 
 	for _, form := range w.Forms() {
 		// A role may arrive in the cache at any moment. In this order it is found as pending, as stored, or as both.
 		var pending []*plimsoll.ScalingRole
-		for _, t := range index.Templates() {
+		for _, t := range index.TemplatesSelecting(form) {
 			pending = append(pending, templates.Pending(t, form, namespace, index))
 		}
 		for _, role := range slices.Concat(index.RolesSelecting(form), l.running(ctx, index, form)) {

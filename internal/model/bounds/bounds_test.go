@@ -56,7 +56,7 @@ func TestVerdicts(t *testing.T) {
 		write  *workloads.Workload
 		want   string
 	}{
-		"a floor from the owner":       {"floorExpression: owner.spec.copies", all{a(5)}, a(1), "Deny: Requested 1 replica, granted 3"},
+		"a floor from the owner":       {"floorExpression: owner.spec.copies", all{a(5)}, a(1), "Deny: Requested 1 replica, but role r has a floor of 3"},
 		"a field that the owner lacks": {"floorExpression: owner.spec.none", all{a(5)}, a(4), "unknown (spec.floorExpression: "},
 		"a sibling's count":            {"floor: 4, directWrites: Clamp", all{a(5), memory.StatefulSet("b", 2)}, a(0), "Clamp: Requested 0 replicas, granted 2"},
 		"a rule that is lifted":        {"scaleDown: {maxStep: 1}", all{a(5)}, a(3), "plimsoll.io/confirm-scale=5-to-3"},

@@ -8,6 +8,7 @@ import (
 
 	"github.com/plimsoll-io/plimsoll/internal/model/expression"
 	"github.com/plimsoll-io/plimsoll/internal/model/ledger"
+	"github.com/plimsoll-io/plimsoll/internal/model/templates"
 	"github.com/plimsoll-io/plimsoll/internal/model/text"
 	"github.com/plimsoll-io/plimsoll/internal/model/workloads"
 	plimsoll "github.com/plimsoll-io/plimsoll/pkg/apis/plimsoll/v1alpha1"
@@ -44,6 +45,7 @@ type evaluation struct {
 func (e *evaluation) run(ctx context.Context) error {
 	role, spec := e.role, &e.role.Object.Spec
 	role.Name, role.Explanation = role.Object.Name, text.Line(spec.Explanation)
+	role.ExemptUsers, role.ExemptAutoscalers = spec.ExemptUsers, spec.Autoscaling == plimsoll.AutoscalingExempt
 	role.Ranks, role.index = map[string]int{}, map[string]int{}
 
 	// The ledger comes first, so that workloads read live are never older than it.
@@ -73,7 +75,7 @@ func (e *evaluation) run(ctx context.Context) error {
 	role.audit()
 
 	if e.Terminating {
-		role.Role = constraints.Role{Name: role.Name, Groups: role.Groups}
+		role.Role = constraints.Role{Name: role.Name, Groups: role.Groups, ExemptAutoscalers: role.ExemptAutoscalers}
 		for i, g := range role.Groups {
 			role.Groups[i] = constraints.Group{Name: g.Name, Replicas: g.Replicas, Forbidden: g.Forbidden}
 		}
@@ -102,10 +104,29 @@ func (e *evaluation) addGroups(ctx context.Context) error {
 		case e.counts != nil:
 			err = e.addCounts(ctx, candidates[i])
 		default:
-			e.addGroup(ctx, workloads.Whole(candidates[i]))
+			var taken bool
+			if taken, err = e.takenByProduct(ctx, candidates[i]); !taken && err == nil {
+				e.addGroup(ctx, workloads.Whole(candidates[i]))
+			}
 		}
 	}
 	return err
+}
+
+// takenByProduct reports whether the role is a fallback, and a product's entry is known to have a workload as a group.
+func (e *evaluation) takenByProduct(ctx context.Context, w *workloads.Workload) (bool, error) {
+	if !e.role.Object.Spec.Workloads.Fallback {
+		return false, nil
+	}
+	objects, err := e.Source.RolesSelecting(ctx, w)
+	for _, object := range objects {
+		if !templates.OfProduct(object) {
+			continue
+		} else if role, err := e.Role(ctx, object); err != nil || len(role.GroupsIn(w)) > 0 && !role.InDoubt(w.Name) {
+			return err == nil, err
+		}
+	}
+	return false, err
 }
 
 func (e *evaluation) addGroup(ctx context.Context, g *workloads.Group) {
@@ -130,7 +151,7 @@ func (e *evaluation) addGroup(ctx context.Context, g *workloads.Group) {
 	forbid := func(source, explanation string) {
 		group.Forbidden = &constraints.Bound{Source: source, Explanation: cmp.Or(explanation, role.Explanation)}
 	}
-	if spec.Autoscaling != plimsoll.AutoscalingAllowed {
+	if spec.Autoscaling != plimsoll.AutoscalingAllowed && !role.ExemptAutoscalers {
 		forbid("spec.autoscaling", "")
 	}
 	for i, rule := range spec.GroupRules {

@@ -127,7 +127,7 @@ func (p *Proposal) foresee(ctx context.Context, counts []applied) (writes []Writ
 		} else if form == nil {
 			continue
 		}
-		w := Write{User: p.User, Autoscaler: p.Autoscaler}
+		w := Write{User: p.User, Autoscaler: p.Autoscaler, ViaScale: p.ViaScale}
 		if a.workload != nil {
 			w.Before = form
 		}

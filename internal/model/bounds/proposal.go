@@ -21,6 +21,8 @@ type Write struct {
 	Autoscaler bool
 	// Orphans is set for a deletion that leaves the pods, and Collected for one by the garbage collector.
 	Orphans, Collected bool
+	// ViaScale is set for a write to the object's /scale.
+	ViaScale bool
 	// Final is set if the object can no longer be changed, so that what would be clamped is denied.
 	Final bool
 	// Generated are the roles that templates are about to generate for the object.
@@ -30,9 +32,15 @@ type Write struct {
 // Object is the latest form that the write has of the object.
 func (w Write) Object() *workloads.Workload { return cmp.Or(w.After, w.Before) }
 
-// Forms lists the forms that the write has of the object.
-func (w Write) Forms() []*workloads.Workload {
-	return slices.DeleteFunc([]*workloads.Workload{w.Before, w.After}, func(w *workloads.Workload) bool { return w == nil })
+// Forms lists the forms that the write has of the object, as expressions see them: with the count from before.
+func (w Write) Forms() (forms []*workloads.Workload) {
+	if w.Before != nil {
+		forms = append(forms, w.Before)
+	}
+	if w.After != nil {
+		forms = append(forms, w.After.WithCountsOf(w.Before))
+	}
+	return forms
 }
 
 // Concerns reports whether the write may change a count of some roles, a confirmation, or which
@@ -40,7 +48,9 @@ func (w Write) Forms() []*workloads.Workload {
 func (w Write) Concerns(roles []*plimsoll.ScalingRole) bool {
 	return slices.ContainsFunc(roles, func(role *plimsoll.ScalingRole) bool {
 		spec := role.Spec.Workloads
-		if w.ChangesCount() || spec.Match != "" || spec.Counts != nil && spec.Counts.Name != "" {
+		if w.ViaScale && (OnlyJudgesEdits(&role.Spec) || w.Autoscaler && leavesAutoscalersAlone(&role.Spec)) {
+			return false
+		} else if w.ChangesCount() || spec.Match != "" || spec.Counts != nil && spec.Counts.Name != "" {
 			return true
 		} else if selection := inventory.Select(spec); selection.Matches(w.Before) != selection.Matches(w.After) {
 			return true
@@ -107,6 +117,8 @@ type Change struct {
 
 // Propose gathers what is needed to judge a write.
 func (r *Resolver) Propose(ctx context.Context, w Write) (p *Proposal, err error) {
+	r = r.on(r.Source)
+	r.user = w.User
 	p = &Proposal{Write: w, Proposed: &View{}, running: &View{}, resolver: r}
 	stored := &overlay{Source: r.Source, write: w, shown: w.Before}
 	before := r.on(stored)

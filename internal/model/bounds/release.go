@@ -10,16 +10,24 @@ import (
 	plimsoll "github.com/plimsoll-io/plimsoll/pkg/apis/plimsoll/v1alpha1"
 )
 
-// ForRelease returns a Resolver for judging a Helm release. It sees some roles as the release has rendered them, and
-// no pass of an earlier revision, which this one ends.
-func (r *Resolver) ForRelease(release string, rendered []*plimsoll.ScalingRole) *Resolver {
-	return r.on(releaseSource{r.Source, release, rendered})
+// ForRelease returns a Resolver for judging a Helm release. It sees some roles and autoscalers as the release has
+// rendered them, and no pass of an earlier revision, which this one ends.
+func (r *Resolver) ForRelease(release string, rendered []*plimsoll.ScalingRole, drivers map[workloads.Key]*workloads.Driver) *Resolver {
+	return r.on(releaseSource{r.Source, release, rendered, drivers})
 }
 
 type releaseSource struct {
 	Source
 	release  string
 	rendered []*plimsoll.ScalingRole
+	drivers  map[workloads.Key]*workloads.Driver
+}
+
+func (s releaseSource) Driver(ctx context.Context, g *workloads.Group, scalers ...string) (*workloads.Driver, error) {
+	if driver, changes := s.drivers[g.RunBy]; changes {
+		return driver, nil
+	}
+	return s.Source.Driver(ctx, g, scalers...)
 }
 
 func (s releaseSource) RolesSelecting(ctx context.Context, w *workloads.Workload) ([]*plimsoll.ScalingRole, error) {

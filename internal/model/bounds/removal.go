@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/utils/ptr"
 
+	"github.com/plimsoll-io/plimsoll/internal/model/templates"
 	"github.com/plimsoll-io/plimsoll/internal/model/text"
 	"github.com/plimsoll-io/plimsoll/internal/model/workloads"
 	"github.com/plimsoll-io/plimsoll/pkg/constraints"
@@ -19,7 +20,9 @@ func (p *Proposal) judgeRemoval(ctx context.Context, c *Change) (Verdict, error)
 		state := p.Stored.State()
 		state.Roles = slices.DeleteFunc(state.Roles, func(r constraints.Role) bool { return !slices.Contains(c.Roles, r.Name) })
 		for i := range state.Roles {
-			p.lift(&state.Roles[i], c)
+			role := &state.Roles[i]
+			p.lift(role, c)
+			role.ConfirmRemoval = role.ConfirmRemoval && !p.handsOver(p.Stored.Role(role.Name), c.Group)
 		}
 		// The confirmation may arrive in the very edit that takes the group out.
 		if p.After != nil && !ptr.Equal(c.Group.ConfirmationIn(p.After), c.Group.Confirmation()) {
@@ -27,7 +30,7 @@ func (p *Proposal) judgeRemoval(ctx context.Context, c *Change) (Verdict, error)
 		}
 		return state
 	}
-	request := constraints.Request{Group: c.Group.Name, Direct: true, Autoscaler: p.Autoscaler, Removal: true, Expected: p.Orphans}
+	request := constraints.Request{Group: c.Group.Name, Direct: true, User: p.User, Autoscaler: p.Autoscaler, Removal: true, Expected: p.Orphans}
 	all := stateNow().Answer(request)
 	// An entry that is dropped from an object which stays is not taken along by its owner.
 	if (c.Group.Entry == nil || p.After == nil) && (all.Refused() || all.Audited != nil) {
@@ -48,6 +51,14 @@ func (p *Proposal) judgeRemoval(ctx context.Context, c *Change) (Verdict, error)
 		v.Action = Deny
 	}
 	return v, err
+}
+
+// handsOver reports whether the write moves a group between a product's entry and a fallback. That is no removal.
+func (p *Proposal) handsOver(from *Role, g *workloads.Group) bool {
+	return slices.ContainsFunc(p.Proposed.RolesOf(g.Name), func(to *Role) bool {
+		a, b := from.Object, to.Object
+		return p.Stored.Role(to.Name).Group(g.Name) == nil && (templates.OfProduct(a) && b.Spec.Workloads.Fallback || a.Spec.Workloads.Fallback && templates.OfProduct(b))
+	})
 }
 
 // editGroup returns a state in which a group has been edited in each of its roles.

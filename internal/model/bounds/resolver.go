@@ -90,6 +90,8 @@ type Resolver struct {
 	ranges map[string]*planner.Ranges
 	// proposal is set if the Source shows the new form of its object.
 	proposal *Proposal
+	// user makes the write that is being judged, if there is one.
+	user string
 	// foreseen are the writes of a whole change. Bounds see a related object as those leave it.
 	foreseen []Write
 }

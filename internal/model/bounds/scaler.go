@@ -34,7 +34,7 @@ func (r *Resolver) groupScaler(ctx context.Context, w *workloads.Workload, name 
 	if err != nil || r.ScalersOff || view.Forbidden(name) != nil {
 		return nil, err
 	}
-	for _, role := range view.RolesOf(name) {
+	for _, role := range view.OverAutoscalers().RolesOf(name) {
 		if g := role.Group(name); role.Object.Spec.ScalerMode != plimsoll.ScalerModePerRole && g.Scalable() && g.Holder.Key() == w.Key() {
 			return &Scaler{View: view, Name: name, Groups: []*workloads.Group{g}}, nil
 		}

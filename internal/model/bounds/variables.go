@@ -23,6 +23,9 @@ func (e *evaluation) scope(scope expression.Scope) expression.Scope {
 func (e *evaluation) ofGroup(ctx context.Context, g *workloads.Group) expression.Variables {
 	vars := e.variables(ctx, g.Holder).Of(g)
 	vars.Autoscaler = func() (*workloads.Driver, error) {
+		if driven := e.role.Ledger.Driven(g.Name, e.user); driven != nil {
+			return driven.Driver, nil
+		}
 		scalers := []string{g.Name}
 		if e.role.Object.Spec.ScalerMode == plimsoll.ScalerModePerRole {
 			scalers = append(scalers, e.role.Name)

@@ -40,10 +40,11 @@ type Verdict struct {
 
 // Message describes the verdict. A denial also says what would pass, and how to get past it.
 func (v Verdict) Message() string {
-	message := v.replaces + v.Decision.Message()
 	if v.Action != Deny {
-		return message
-	} else if g := v.Declared; g != nil && v.replaces == "" {
+		return v.replaces + v.Decision.Message()
+	}
+	message := v.replaces + v.DenialMessage()
+	if g := v.Declared; g != nil && v.replaces == "" {
 		return fmt.Sprintf("%s The count is declared in %s of %s %s: edit that.", message, g.Field(), g.Holder.Kind.Kind, g.Holder.Name)
 	} else if v.Group.Entry != nil {
 		message = v.Group.Field() + ": " + message
@@ -121,7 +122,7 @@ func (p *Proposal) judgeCount(ctx context.Context, c *Change) (Verdict, error) {
 }
 
 func (p *Proposal) judgeStep(ctx context.Context, c *Change) (Verdict, error) {
-	request := constraints.Request{Group: c.Group.Name, Replicas: c.Replicas, Creation: c.New}
+	request := constraints.Request{Group: c.Group.Name, Replicas: c.Replicas, Creation: c.New, Edit: p.Before != nil && !p.ViaScale}
 	return p.decide(ctx, p.Proposed, request, c.Group, func() constraints.State { return p.stateFor(c) })
 }
 
@@ -129,7 +130,7 @@ func (p *Proposal) judgeStep(ctx context.Context, c *Change) (Verdict, error) {
 func (p *Proposal) decide(ctx context.Context, view *View, request constraints.Request, g *workloads.Group, stateNow func() constraints.State) (Verdict, error) {
 	request.Direct, request.User, request.Autoscaler = true, p.User, p.Autoscaler
 	return WithPods(ctx, view, func() (Verdict, bool) {
-		state := stateNow()
+		state := stateNow().For(p.User, p.Autoscaler)
 		// All roles are asked first, since one role's stop lifts another's floor.
 		all := state.Answer(request)
 		v := p.enforce(state, request, all, g)

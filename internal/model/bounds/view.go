@@ -60,8 +60,11 @@ func (v *View) Scalable(role *Role) []*workloads.Group {
 	return slices.DeleteFunc(v.Allowed(role), func(g *workloads.Group) bool { return !g.Scalable() })
 }
 
-// Allowed lists the groups of a role that may be autoscaled.
+// Allowed lists the groups that a role allows to be autoscaled. It has none if it exempts autoscalers.
 func (v *View) Allowed(role *Role) []*workloads.Group {
+	if role.ExemptAutoscalers {
+		return nil
+	}
 	return slices.DeleteFunc(slices.Clone(role.Members), func(g *workloads.Group) bool { return v.Forbidden(g.Name) != nil })
 }
 

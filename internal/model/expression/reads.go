@@ -27,6 +27,12 @@ func Follows(source string, scope Scope) bool {
 	return scope&seesRelated != 0 && compiled(programKey{source, scope, types.IntType}).mentions("related")
 }
 
+// ReadsAutoscaler reports whether any of a role's expressions does.
+func ReadsAutoscaler(spec *plimsoll.ScalingRoleSpec) (reads bool) {
+	eachExpression(spec, func(key programKey, _ place) { reads = reads || compiled(key).mentions("autoscaler") })
+	return reads
+}
+
 // LeaveWhenAsks reports whether a role's leaveWhen may read an answer.
 func LeaveWhenAsks(spec *plimsoll.ScalingRoleSpec) bool {
 	if spec.Probe == nil || spec.ScaleDown == nil || spec.ScaleDown.LeaveWhen == "" {

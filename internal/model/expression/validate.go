@@ -24,6 +24,7 @@ func ValidateRole(role *plimsoll.ScalingRole) field.ErrorList {
 func ValidateTemplate(template *plimsoll.ScalingRoleTemplate) field.ErrorList {
 	path := field.NewPath("spec")
 	errs := workloads.ValidateSelector(template.Spec.NamespaceSelector, path.Child("namespaceSelector"))
+	errs = append(errs, workloads.ValidateSelector(template.Spec.EnforceIn, path.Child("enforceIn"))...)
 	return append(errs, validateSpec(&template.Spec.Role, path.Child("role"))...)
 }
 

@@ -36,6 +36,8 @@ type Autoscaler struct {
 	Counts []Count
 	// Delegate is set on the HPA of a ScaledObject. The two are one autoscaler.
 	Delegate bool
+	// Release is the Helm release that would delete it, as NAMESPACE/NAME.
+	Release string
 
 	optedOut, adopted, deleting bool
 	// paused is set on a ScaledObject that has no HPA for the time being.
@@ -58,6 +60,9 @@ func newAutoscaler(kind schema.GroupVersionKind, obj metav1.Object, ref Ref) *Au
 		From:     parseRef(annotations[plimsoll.RedirectedFromAnnotation]),
 		optedOut: annotations[plimsoll.RedirectAnnotation] == "false", adopted: annotations[plimsoll.AdoptedAnnotation] == "true",
 		deleting: obj.GetDeletionTimestamp() != nil,
+	}
+	if name := annotations[workloads.ReleaseAnnotation]; name != "" && annotations[workloads.HelmPolicyAnnotation] != "keep" {
+		a.Release = annotations[workloads.ReleaseNamespaceAnnotation] + "/" + name
 	}
 	if a.Misaddressed {
 		a.Target = ScalerTarget(a.Namespace, ref.Name)

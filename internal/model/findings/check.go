@@ -13,7 +13,6 @@ import (
 	"github.com/plimsoll-io/plimsoll/internal/model/workloads"
 	autoscaling "github.com/plimsoll-io/plimsoll/pkg/apis/autoscaling/v1alpha1"
 	plimsoll "github.com/plimsoll-io/plimsoll/pkg/apis/plimsoll/v1alpha1"
-	"github.com/plimsoll-io/plimsoll/pkg/constraints"
 )
 
 const targetField = "spec.scaleTargetRef"
@@ -125,14 +124,18 @@ func (c Checker) checkOnWorkload(ctx context.Context, a *Autoscaler, target *wor
 	}
 	// If the workload is both a group and runs one, the count that its operator obeys matters more.
 	g, running, err := c.Resolver.ViewOfRunner(ctx, target)
+	if err != nil {
+		return nil, err
+	}
+	view, running = view.OverAutoscalers(), running.OverAutoscalers()
 	own := view.GroupsIn(target)
 	if i := slices.IndexFunc(own, func(g *workloads.Group) bool { return slices.Contains(GroupTargets(g), a.Target) }); g == nil && i >= 0 {
 		g = own[i]
 	} else {
 		view = running
 	}
-	if g == nil || err != nil {
-		return nil, err
+	if g == nil || view.Group(g.Name) == nil {
+		return nil, nil
 	}
 	scalers, _, err := c.routes(ctx, view, g)
 	if err != nil {
@@ -161,9 +164,9 @@ func (c Checker) checkOnScaler(ctx context.Context, a *Autoscaler) ([]Finding, e
 	} else if scaler == nil {
 		return c.missing(ctx, a)
 	}
-	rivals, err := c.competing(ctx, a, scaler.View, scaler.Groups...)
-	return slices.Concat(c.outsideBounds(a, scaler.View, scaler.Groups...), oneWay(a, scaler.View, scaler.Groups...),
-		asksOnce(a, scaler.View, scaler.Name, scaler.Groups...), rivals), err
+	view := scaler.OverAutoscalers()
+	rivals, err := c.competing(ctx, a, view, scaler.Groups...)
+	return slices.Concat(c.outsideBounds(a, view, scaler.Groups...), oneWay(a, view, scaler.Groups...), asksOnce(a, view, scaler.Name, scaler.Groups...), rivals), err
 }
 
 func (c Checker) competing(ctx context.Context, a *Autoscaler, view *bounds.View, groups ...*workloads.Group) (found []Finding, err error) {
@@ -266,8 +269,8 @@ func asksOnce(a *Autoscaler, view *bounds.View, name string, groups ...*workload
 		current += int64(g.Replicas)
 	}
 	roles := view.RolesOf(workloads.Names(groups)...)
-	down := slices.IndexFunc(roles, func(r *bounds.Role) bool { return r.Down != constraints.StepRules{} })
-	up := slices.IndexFunc(roles, func(r *bounds.Role) bool { return r.Up != constraints.StepRules{} })
+	down := slices.IndexFunc(roles, func(r *bounds.Role) bool { return r.Down.Paces() })
+	up := slices.IndexFunc(roles, func(r *bounds.Role) bool { return r.Up.Paces() })
 	finish := fmt.Sprintf("kubectl plimsoll scale -n %s %s --replicas", a.Namespace, name)
 	if pinned := a.pinned; pinned != nil && (int64(*pinned) < current && down >= 0 || int64(*pinned) > current && up >= 0) {
 		found = append(found, newFinding(plimsoll.FindingAsksOnce, a, view, groups, pausedField,

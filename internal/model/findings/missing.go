@@ -85,7 +85,7 @@ func (c Checker) templatesIn(namespace string) []*plimsoll.ScalingRoleTemplate {
 func (c Checker) awaitsRole(w *workloads.Workload) bool {
 	return slices.ContainsFunc(c.templatesIn(w.Namespace), func(t *plimsoll.ScalingRoleTemplate) bool {
 		role, free := templates.InstanceOf(t, w).Find(c.Inventory)
-		return role == nil && free != "" && inventory.Select(t.Spec.Role.Workloads).Matches(w)
+		return role == nil && free != "" && inventory.Select(t.Spec.Role.Workloads).Matches(w) && templates.MayMatch(t, w)
 	})
 }
 

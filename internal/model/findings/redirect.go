@@ -130,7 +130,7 @@ func (c Checker) Redirectors(ctx context.Context, a *Autoscaler) ([]*bounds.Role
 }
 
 func redirectors(scaler *bounds.Scaler) (roles []*bounds.Role) {
-	for _, role := range scaler.RolesOf(scaler.Name) {
+	for _, role := range scaler.OverAutoscalers().RolesOf(scaler.Name) {
 		if spec := role.Object.Spec; spec.DirectAutoscalers == plimsoll.DirectAutoscalersRedirect &&
 			spec.ScalerMode != plimsoll.ScalerModePerRole && !role.InDoubt(scaler.Name) {
 			roles = append(roles, role)

@@ -115,7 +115,7 @@ func (r *Record) Foresee(o Object) (plain, forced bounds.Write, err error) {
 
 func (r *Record) foreseeRemoval(o Object, removal bounds.Write) (plain, forced bounds.Write, _ error) {
 	// An operator may copy its resource's annotations to what it makes.
-	if removal.Before.Release != r.ID() || removal.Before.Owner() != nil || o.Stored.GetAnnotations()["helm.sh/resource-policy"] == "keep" {
+	if removal.Before.Release != r.ID() || removal.Before.Owner() != nil || o.Stored.GetAnnotations()[workloads.HelmPolicyAnnotation] == "keep" {
 		return plain, forced, nil
 	}
 	// Helm deletes only what the manifest before had. A failed upgrade may have left this behind, or a role have come to select it since.

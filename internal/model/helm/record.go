@@ -27,7 +27,7 @@ const (
 	MaxRecord = 32 << 20
 	// maxDocument is the most that kube-apiserver takes of one object.
 	maxDocument = 3 << 20
-	// MaxObjects is how many workloads and roles a release may have.
+	// MaxObjects is how many workloads, autoscalers and roles a release may have.
 	MaxObjects = 1000
 )
 
@@ -147,7 +147,7 @@ func (r *Record) Objects(ctx context.Context, kinds []string) (objects []*unstru
 			_ = add(&object)
 		}
 		if len(objects) > MaxObjects {
-			return nil, fmt.Errorf("it has more than %d workloads and roles", MaxObjects)
+			return nil, fmt.Errorf("it has more than %d workloads, autoscalers and roles", MaxObjects)
 		}
 	}
 	return objects, nil

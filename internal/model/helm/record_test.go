@@ -37,7 +37,7 @@ func TestObjects(t *testing.T) {
 		"{apiVersion: v1, kind: List, items: [" + fmt.Sprintf(sts, "a, namespace: other") + "]}": "other/a",
 		"kind: ConfigMap\nmetadata: {name: c}\ndata:\n  x: |\n    ---\n    kind: StatefulSet":    "",
 		"kind: StatefulSet\n\t]": "document 0 of its manifest is not an object in YAML",
-		strings.Repeat("---\n"+fmt.Sprintf(sts, "a")+"\n", MaxObjects+1): "it has more than 1000 workloads and roles",
+		strings.Repeat("---\n"+fmt.Sprintf(sts, "a")+"\n", MaxObjects+1): "it has more than 1000 workloads, autoscalers and roles",
 	} {
 		objects, err := (&Record{Namespace: "ns", Manifest: manifest}).Objects(t.Context(), []string{"StatefulSet"})
 		var names []string

@@ -5,6 +5,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/selection"
 
 	"github.com/plimsoll-io/plimsoll/internal/model/workloads"
 	plimsoll "github.com/plimsoll-io/plimsoll/pkg/apis/plimsoll/v1alpha1"
@@ -22,6 +23,8 @@ type Selection struct {
 	terms []term
 }
 
+var notIgnored, _ = labels.NewRequirement(plimsoll.IgnoreLabel, selection.DoesNotExist, nil)
+
 // Select parses a role's choice of workloads.
 func Select(spec plimsoll.Workloads) Selection {
 	s := Selection{Kind: workloads.KindOf(spec), Name: spec.Name, Selector: labels.Everything()}
@@ -35,6 +38,8 @@ func Select(spec plimsoll.Workloads) Selection {
 	}
 	if s.Err != nil || s.Name == "" && s.Selector.Empty() {
 		s.Selector = labels.Nothing()
+	} else if spec.Ignorable {
+		s.Selector = s.Selector.Add(*notIgnored)
 	}
 	if s.Name != "" {
 		s.terms = []term{{nameKey, s.Name}}

@@ -21,10 +21,11 @@ import (
 // Inventory is safe for concurrent use, and its zero value is empty. What goes in or comes
 // out is shared and must not be changed.
 type Inventory struct {
-	mu               sync.RWMutex
-	namespaces       map[string]*namespace
-	templates        map[string]*plimsoll.ScalingRoleTemplate
-	namespaceObjects map[string]*corev1.Namespace
+	mu                 sync.RWMutex
+	namespaces         map[string]*namespace
+	templates          map[string]*plimsoll.ScalingRoleTemplate
+	templateSelections map[string]*Selection
+	namespaceObjects   map[string]*corev1.Namespace
 }
 
 type namespace struct {
@@ -177,6 +178,11 @@ func (v *Inventory) find(name string, terms []term, keep func(*workloads.Workloa
 // Selected lists, by name, the workloads of a namespace that a selection matches.
 func (v *Inventory) Selected(namespace string, s Selection) []*workloads.Workload {
 	return v.find(namespace, s.terms, s.Matches)
+}
+
+// All lists the workloads of a namespace, of every kind.
+func (v *Inventory) All(namespace string) []*workloads.Workload {
+	return v.find(namespace, nil, func(*workloads.Workload) bool { return true })
 }
 
 // Named lists the workloads, of any kind, that have a name.

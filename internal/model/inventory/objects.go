@@ -95,7 +95,11 @@ func (v *Inventory) Stored() (scalers, ledgers []types.NamespacedName) {
 func (v *Inventory) SetTemplate(name string, t *plimsoll.ScalingRoleTemplate) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	set(&v.templates, name, t)
+	var selection *Selection
+	if set(&v.templates, name, t); t != nil {
+		selection = new(Select(t.Spec.Role.Workloads))
+	}
+	set(&v.templateSelections, name, selection)
 }
 
 // Template returns a template, or nil.
@@ -124,4 +128,23 @@ func (v *Inventory) Namespace(name string) *corev1.Namespace {
 	v.mu.RLock()
 	defer v.mu.RUnlock()
 	return v.namespaceObjects[name]
+}
+
+// MayRead reports whether an expression of any role or template may read a workload.
+func (v *Inventory) MayRead(w *workloads.Workload) bool {
+	return len(v.RolesSelecting(w))+len(v.RolesRelating(w.Namespace, w.Kind.Kind, w.Name)) > 0 ||
+		slices.ContainsFunc(v.TemplatesSelecting(w), func(t *plimsoll.ScalingRoleTemplate) bool { return t.Spec.Role.Workloads.Match != "" })
+}
+
+// TemplatesSelecting lists, by name, the templates whose name or selector matches a workload, in whichever namespace.
+func (v *Inventory) TemplatesSelecting(w *workloads.Workload) (found []*plimsoll.ScalingRoleTemplate) {
+	v.mu.RLock()
+	defer v.mu.RUnlock()
+	for name, selection := range v.templateSelections {
+		if selection.Matches(w) {
+			found = append(found, v.templates[name])
+		}
+	}
+	slices.SortFunc(found, func(a, b *plimsoll.ScalingRoleTemplate) int { return cmp.Compare(a.Name, b.Name) })
+	return found
 }

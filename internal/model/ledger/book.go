@@ -96,6 +96,7 @@ func (b *Book) Observe(f Facts) *Ledger {
 	b.noteSteps(next, f)
 	b.noteConfirmations(next)
 	next.Passes = b.OpenPasses()
+	next.EndDriven(func(d Driven) bool { return !b.now.Before(d.Until.Time) })
 	// A longer value is no time, and is ignored without being remembered.
 	next.IgnoredAuditUntil = ""
 	if value := b.role.Annotations[plimsoll.AuditUntilAnnotation]; f.AuditIgnored && len(value) <= 64 {
@@ -116,7 +117,7 @@ const restoreTime = 10 * time.Minute
 // AwaitsBackup says for how long a role's first ledger is better not created, or gives 0. A backup's
 // ledger cannot be restored over it, and may know what a group at 0 had, or that a confirmation is spent.
 func (b *Book) AwaitsBackup(next *Ledger) time.Duration {
-	hasNews := next.Emergency != nil || next.IgnoredAuditUntil != "" || len(next.Contests)+len(next.Spent) > 0 || next.Owes()
+	hasNews := next.Emergency != nil || next.IgnoredAuditUntil != "" || len(next.Contests)+len(next.Spent)+len(next.Driven) > 0 || next.Owes()
 	mayHavePast := func(g *workloads.Group) bool { return g.Replicas == 0 || g.Confirmation() != nil }
 	if b.stored.ResourceVersion != "" || hasNews || !slices.ContainsFunc(b.groups.AllGroups(), mayHavePast) {
 		return 0

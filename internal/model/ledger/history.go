@@ -71,7 +71,7 @@ func (l *Ledger) AwaitsPods() bool {
 	return l != nil && slices.ContainsFunc(l.Seen, func(s Seen) bool { return s.Unfinished != nil && !s.Gone })
 }
 
-func (b *Book) hasStepRules() bool { return b.role.Spec.ScaleDown != nil || b.role.Spec.ScaleUp != nil }
+func (b *Book) hasStepRules() bool { return constraints.Paces(&b.role.Spec) }
 
 // needs reports whether the role has a use for what is known of a group.
 func (b *Book) needs(s Seen) bool {

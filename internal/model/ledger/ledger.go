@@ -53,6 +53,10 @@ type Ledger struct {
 	// +listType=atomic
 	// +optional
 	Passes []Pass `json:"passes,omitempty"`
+	// driven holds the groups whose autoscaler a pending Helm release adds or removes.
+	// +listType=atomic
+	// +optional
+	Driven []Driven `json:"driven,omitempty"`
 	// releases holds what Helm has lately rendered for the role's groups.
 	// +listType=atomic
 	// +optional

@@ -29,7 +29,19 @@ type Users struct {
 
 // String tells pages apart.
 func (p Page) String() string {
-	return fmt.Sprint(p.Resource, p.Clamp, p.Path, " ", p.Key, " ", p.Default, p.Scale)
+	return fmt.Sprint(p.Resource, p.Clamp, p.Path, " ", p.Key, " ", p.Default, p.Scale, p.Lowering, p.Audience)
+}
+
+// String tells audiences apart.
+func (a Audience) String() string { return fmt.Sprint(a.Autoscalers, a.Only, a.Users) }
+
+// includes tests whether a write is of the audience.
+func (a Audience) includes(autoscalers []string) string {
+	users := strings.FieldsFunc(a.Users, func(r rune) bool { return r == '\n' })
+	if a.Autoscalers {
+		users = append(users, autoscalers...)
+	}
+	return fmt.Sprintf("(request.userInfo.username in %s) == %t", quoteAll(users), a.Only)
 }
 
 func (e Entry) id() string { return e.Namespace + "/" + e.Name }
@@ -120,14 +132,22 @@ const joining = "oldObject == null || object.metadata.?labels != oldObject.metad
 // conditions writes a page.
 func (p Page) conditions(entries []Entry, users Users) []admissionregistrationv1.MatchCondition {
 	slices.SortFunc(entries, func(a, b Entry) int { return cmp.Compare(a.id(), b.id()) })
-	if p.Clamp {
+	if p.Lowering {
+		return []admissionregistrationv1.MatchCondition{{
+			Name: "lowers-the-count", Expression: fmt.Sprintf("oldObject != null && %s > 0 && %[1]s < %s", scaled("object"), scaled("oldObject")),
+		}}
+	} else if p.Clamp {
 		return write("listed", cut(entries, func(*Entry, *part) string { return "" }), joining, func(*part) string { return listed })
 	}
 	terms := cut(entries, func(e *Entry, in *part) string { return e.terms(in.number(e)) })
 	spent := cut(slices.DeleteFunc(slices.Clone(entries), func(e Entry) bool { return len(e.Spent) == 0 }),
 		func(e *Entry, _ *part) string { return strings.Join(e.Spent, " ") })
+	held := notExempt(users)
+	if p.Audience != (Audience{}) {
+		held = p.includes(users.Autoscalers) + " &&\n" + held
+	}
 	return slices.Concat(
-		[]admissionregistrationv1.MatchCondition{{Name: "not-exempt", Expression: notExempt(users)}},
+		[]admissionregistrationv1.MatchCondition{{Name: "not-exempt", Expression: held}},
 		write("listed", terms, "", func(in *part) string {
 			return listed + " && " + let("terms", "("+entryText+" + "+padding+").split(',')", p.held(in.leaves, users.Autoscalers))
 		}),

@@ -29,6 +29,34 @@ type Page struct {
 	Default   int32
 	// Scale is set if the resource's /scale writes such a count.
 	Scale bool
+	// Lowering is set on the page of the second list that needs no names. It has every edit that lowers a count.
+	Lowering bool
+	Audience
+}
+
+// Audience is whose writes a page is for. Those of an object do not overlap, so that one write is sent once.
+type Audience struct {
+	// Users, one on each line, and perhaps the autoscalers, are left out. With Only, all others are.
+	Users       string
+	Autoscalers bool
+	Only        bool
+}
+
+// leeways gives that of each audience of a group: all whom none of its roles exempts, and each that one does.
+func leeways(view *bounds.View, g *workloads.Group, of func(g *workloads.Group, user string, autoscaler bool) constraints.Leeway) map[Audience]constraints.Leeway {
+	users, autoscalers := view.Exempt(g.Name)
+	all := map[Audience]constraints.Leeway{{Users: strings.Join(users, "\n"), Autoscalers: autoscalers}: of(g, "", false)}
+	if autoscalers {
+		all[Audience{Autoscalers: true, Only: true}] = of(g, "", true)
+	}
+	alike := map[constraints.Leeway][]string{}
+	for _, user := range users {
+		alike[of(g, user, false)] = append(alike[of(g, user, false)], user)
+	}
+	for leeway, users := range alike {
+		all[Audience{Users: strings.Join(users, "\n"), Only: true}] = leeway
+	}
+	return all
 }
 
 // ID names an object on a page.
@@ -51,13 +79,19 @@ type Entry struct {
 
 // Entries gives those of a role in a view.
 func Entries(role *bounds.Role, view *bounds.View) (entries []Entry) {
-	if !role.Enforces() {
+	if !role.Enforces() || bounds.OnlyJudgesEdits(&role.Object.Spec) {
 		return nil
 	}
 	spec, leaves := &role.Object.Spec, map[*workloads.Kind][]string{}
-	add := func(e Entry) {
-		if e.Leeway != constraints.FullLeeway() {
-			entries = append(entries, e)
+	add := func(e Entry, leeways map[Audience]constraints.Leeway, wildcard bool) {
+		for e.Audience, e.Leeway = range leeways {
+			// Under a wildcard one entry stands for all the object's groups, and for those that an edit may add.
+			if wildcard && (!e.Only || e.Leeway != constraints.FullLeeway()) {
+				e.Leeway = constraints.Leeway{DownTo: constraints.Unlimited, NoRemoval: e.NoRemoval}
+			}
+			if e.Leeway != constraints.FullLeeway() {
+				entries = append(entries, e)
+			}
 		}
 	}
 	for _, g := range role.Members {
@@ -66,21 +100,18 @@ func Entries(role *bounds.Role, view *bounds.View) (entries []Entry) {
 			leaves[kind] = leaving(spec, kind)
 		}
 		e := entryOf(g.Holder, spec.Workloads.Counts)
-		e.Leeway, e.Leaves = view.Leeway(g), leaves[kind]
-		if role.Ledger.IsSpent(g) {
+		if e.Leaves = leaves[kind]; role.Ledger.IsSpent(g) {
 			e.Spent = []string{g.Confirmation().String()}
 		}
-		// Under a wildcard one entry stands for all the object's groups, and for those that an edit may add.
-		if g.Entry != nil && len(g.Entry.Counts.Above) > 0 {
-			e.Leeway = constraints.Leeway{DownTo: constraints.Unlimited, NoRemoval: e.NoRemoval}
-		}
-		add(e)
+		add(e, leeways(view, g, view.Leeway), g.Entry != nil && len(g.Entry.Counts.Above) > 0)
 		if g.Entry != nil && g.Runner != nil {
-			runner := entryOf(g.Runner, nil)
-			runner.Leeway = view.LeewayOfRunner(g)
-			add(runner)
+			add(entryOf(g.Runner, nil), leeways(view, g, view.LeewayOfRunner), false)
 		}
 	}
+	// What a role wants is compared with what it wanted before.
+	slices.SortStableFunc(entries, func(a, b Entry) int {
+		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Audience.String(), b.Audience.String()))
+	})
 	return entries
 }
 
@@ -95,7 +126,10 @@ func entryOf(w *workloads.Workload, counts *plimsoll.Counts) Entry {
 
 // Clamps gives the entries of a role under directWrites Clamp on the second list. kinds are those that it selects
 // and that run its counts. Each has an entry with no name, since creations can be clamped before there is any group.
-func Clamps(namespace string, kinds []*workloads.Kind, groups []*workloads.Group) (entries []Entry) {
+func Clamps(namespace string, spec *plimsoll.ScalingRoleSpec, kinds []*workloads.Kind, groups []*workloads.Group) (entries []Entry) {
+	if len(kinds) == 1 && workloads.Builtin(kinds[0].GroupKind()) != nil && bounds.OnlyJudgesEdits(spec) {
+		return []Entry{{ID: ID{Page: Page{Resource: kinds[0].GVR(), Clamp: true, Lowering: true}}}}
+	}
 	add := func(kind *workloads.Kind, name string, created int64) {
 		entries = append(entries, Entry{ID: ID{Page{Resource: kind.GVR(), Clamp: true, Scale: true}, namespace, name}, Created: created})
 	}

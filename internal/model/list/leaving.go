@@ -25,6 +25,9 @@ func leaving(spec *plimsoll.ScalingRoleSpec, kind *workloads.Kind) (tests []stri
 	if confirmed || w.Counts != nil {
 		paths = slices.Clone(expression.MembershipReads(spec))
 	}
+	if confirmed && w.Ignorable {
+		paths = append(paths, label(plimsoll.IgnoreLabel))
+	}
 	if confirmed && w.Selector != nil {
 		for key := range w.Selector.MatchLabels {
 			paths = append(paths, label(key))

@@ -69,7 +69,7 @@ type Plan struct {
 // grow by rank, each up to its limit, evenly among equals and ties by name, and they shrink
 // in reverse. The decision then has the last word on each step.
 func Make(s constraints.State, goal Goal) Plan {
-	if goal.Aim == AimEmergency {
+	if s = s.For(goal.User, goal.Autoscaler); goal.Aim == AimEmergency {
 		// Audit is for the writes of others, so an emergency keeps to the limits that it suspends.
 		s.Roles = slices.Clone(s.Roles)
 		for i := range s.Roles {

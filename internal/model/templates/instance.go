@@ -6,10 +6,8 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"regexp"
-	"slices"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/validate/content"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -55,45 +53,6 @@ func GeneratedFor(role *plimsoll.ScalingRole) (Instance, bool) {
 		return Instance{}, false
 	}
 	return Instance{owner.Name, role.Namespace, role.Annotations[instanceAnnotation]}, true
-}
-
-// Namespace is what a template needs to know of a namespace.
-type Namespace struct {
-	Name   string
-	Labels map[string]string
-	// Own is set for the namespace in which Plimsoll runs.
-	Own         bool
-	Terminating bool
-}
-
-// NamespaceOf describes a namespace, given its object. One that has none counts as being deleted.
-func NamespaceOf(name string, object *corev1.Namespace, own string) Namespace {
-	if object == nil {
-		return Namespace{Name: name, Own: name == own, Terminating: true}
-	}
-	return Namespace{Name: name, Labels: object.Labels, Own: name == own, Terminating: object.DeletionTimestamp != nil}
-}
-
-// Covers reports whether a template keeps its roles in a namespace.
-func Covers(t *plimsoll.ScalingRoleTemplate, namespace Namespace) bool {
-	if t.Spec.NamespaceSelector == nil {
-		return true
-	}
-	selector, err := workloads.ParseSelector(t.Spec.NamespaceSelector)
-	return err == nil && selector.Matches(labels.Set(namespace.Labels))
-}
-
-// MayCreate reports whether a template may make new roles in a namespace that it covers. A stop
-// that reached Plimsoll itself could not be ended, and the cluster's own workloads must be asked for.
-func MayCreate(t *plimsoll.ScalingRoleTemplate, namespace Namespace) bool {
-	if namespace.Own || namespace.Name != metav1.NamespaceSystem {
-		return !namespace.Own
-	}
-	selector := cmp.Or(t.Spec.NamespaceSelector, &metav1.LabelSelector{})
-	return selector.MatchLabels[corev1.LabelMetadataName] == namespace.Name ||
-		slices.ContainsFunc(selector.MatchExpressions, func(r metav1.LabelSelectorRequirement) bool {
-			return r.Key == corev1.LabelMetadataName && r.Operator == metav1.LabelSelectorOpIn && slices.Contains(r.Values, namespace.Name)
-		})
 }
 
 var notInName = regexp.MustCompile(`[^a-z0-9]+`)
@@ -150,20 +109,20 @@ func (i Instance) Duplicate(inv *inventory.Inventory) *plimsoll.ScalingRole {
 }
 
 // Spec is the template's role, narrowed to the instance.
-func (i Instance) Spec(t *plimsoll.ScalingRoleTemplate) plimsoll.ScalingRoleSpec {
-	spec := t.Spec.Role.DeepCopy()
+func (i Instance) Spec(t *plimsoll.ScalingRoleTemplate, namespace Namespace) plimsoll.ScalingRoleSpec {
+	spec := RoleIn(t, namespace)
 	if name, ok := strings.CutPrefix(i.id, byName); ok {
 		spec.Workloads.Name, spec.Workloads.Selector = name, nil
 	} else if selector := spec.Workloads.Selector; selector != nil {
 		selector.MatchLabels = labels.Merge(selector.MatchLabels, labels.Set{instanceLabel(t): strings.TrimPrefix(i.id, byLabel)})
 	}
-	return *spec
+	return spec
 }
 
 // Role is the role that the template generates for the instance. It keeps the stop and the emergency
 // that a person has set on the stored role, which may be nil.
-func (i Instance) Role(t *plimsoll.ScalingRoleTemplate, name string, stored *plimsoll.ScalingRole) *plimsoll.ScalingRole {
-	spec, own := i.Spec(t), setByPerson(stored, t)
+func (i Instance) Role(t *plimsoll.ScalingRoleTemplate, namespace Namespace, name string, stored *plimsoll.ScalingRole) *plimsoll.ScalingRole {
+	spec, own := i.Spec(t, namespace), setByPerson(stored, t)
 	var given []string
 	if own.Stopped {
 		spec.Stopped = true
@@ -175,9 +134,13 @@ func (i Instance) Role(t *plimsoll.ScalingRoleTemplate, name string, stored *pli
 	} else if spec.Emergency != nil {
 		given = append(given, "emergency")
 	}
+	annotations := map[string]string{instanceAnnotation: i.id, givenAnnotation: strings.Join(given, ",")}
+	if product := t.Labels[plimsoll.ProductLabel]; product != "" {
+		annotations[plimsoll.ProductLabel] = product
+	}
 	return &plimsoll.ScalingRole{
 		ObjectMeta: metav1.ObjectMeta{
-			Namespace: i.Namespace, Name: name, Annotations: map[string]string{instanceAnnotation: i.id, givenAnnotation: strings.Join(given, ",")},
+			Namespace: i.Namespace, Name: name, Annotations: annotations,
 			OwnerReferences: []metav1.OwnerReference{{
 				APIVersion: plimsoll.GroupVersion.String(), Kind: templateKind, Name: t.Name, UID: t.UID, Controller: new(true),
 			}},
@@ -206,8 +169,14 @@ func Pending(t *plimsoll.ScalingRoleTemplate, w *workloads.Workload, namespace N
 		return nil
 	}
 	i := InstanceOf(t, w)
-	if role, free := i.Find(inv); role == nil && free != "" {
-		return i.Role(t, free, nil)
+	if role, free := i.Find(inv); role == nil && free != "" && MayMatch(t, w) {
+		return i.Role(t, namespace, free, nil)
 	}
 	return nil
+}
+
+// OfProduct reports whether a role was generated from a product's entry of the catalogue.
+func OfProduct(role *plimsoll.ScalingRole) bool {
+	_, generated := GeneratedFor(role)
+	return generated && role.Annotations[plimsoll.ProductLabel] != "" && !role.Spec.Workloads.Fallback
 }

@@ -21,7 +21,7 @@ func TestPending(t *testing.T) {
 		return memory.Workload(workloads.StatefulSet, "a", "labels: {"+labels+"}", "")
 	}
 	lake := member("role: r, instance: lake")
-	generated := templates.InstanceOf(template, lake).Role(template, "lake-t", nil)
+	generated := templates.InstanceOf(template, lake).Role(template, templates.Namespace{}, "lake-t", nil)
 	for name, tt := range map[string]struct {
 		workload  *workloads.Workload
 		namespace templates.Namespace

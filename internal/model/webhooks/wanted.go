@@ -93,7 +93,7 @@ func webhookOf(page list.Page, conditions []registration.MatchCondition, w Webho
 	}
 	// The name is in every denial, and in the error while Plimsoll is down.
 	name := resource.Resource
-	if !page.Builtin() {
+	if !page.Builtin() || page.Lowering || page.Audience != (list.Audience{}) {
 		name += fmt.Sprintf(".%.6x", sha256.Sum256([]byte(page.String())))
 	}
 	if page.Clamp {

@@ -86,4 +86,7 @@ func Holders(groups []*Group) (holders []*Workload) {
 }
 
 // Driver is the range of the autoscaler that drives a group.
-type Driver struct{ Min, Max int32 }
+type Driver struct {
+	Min int32 `json:"minReplicas"`
+	Max int32 `json:"maxReplicas"`
+}

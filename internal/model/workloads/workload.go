@@ -27,6 +27,9 @@ const (
 	ReleaseNamespaceAnnotation = "meta.helm.sh/release-namespace"
 )
 
+// HelmPolicyAnnotation, set to keep, has Helm leave an object that it no longer renders.
+const HelmPolicyAnnotation = "helm.sh/resource-policy"
+
 // Workload is one version of a workload. It is shared, and never changed once made.
 type Workload struct {
 	// ObjectMeta has the identity, the labels, the controller owner and the annotation that confirms a change.

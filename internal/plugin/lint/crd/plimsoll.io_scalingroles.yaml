@@ -69,11 +69,13 @@ spec:
             description: spec selects the role's workloads and bounds their counts.
             properties:
               autoscaling:
-                description: autoscaling says whether the groups may be autoscaled.
-                  A Forbidden group has no Scaler.
+                description: |-
+                  autoscaling is Allowed, which gives each group a Scaler, or Forbidden. Under Exempt the role
+                  leaves autoscalers alone: they scale the workloads themselves, free of its bounds and step rules.
                 enum:
                 - Allowed
                 - Forbidden
+                - Exempt
                 type: string
               directAutoscalers:
                 description: |-
@@ -117,6 +119,16 @@ spec:
                 - Enforce
                 - Audit
                 type: string
+              exemptUsers:
+                description: exemptUsers lists the users for whom the role is under
+                  Audit, such as a downscaler's ServiceAccount.
+                items:
+                  maxLength: 256
+                  pattern: ^[^\n]+$
+                  type: string
+                maxItems: 16
+                type: array
+                x-kubernetes-list-type: set
               explanation:
                 description: explanation is one sentence on why the bounds are what
                   they are. Refusals quote it.
@@ -145,10 +157,11 @@ spec:
                   properties:
                     autoscaling:
                       description: autoscaling, when Forbidden, takes the group's
-                        Scaler away. Allowed loosens nothing.
+                        Scaler away. The other values loosen nothing.
                       enum:
                       - Allowed
                       - Forbidden
+                      - Exempt
                       type: string
                     explanation:
                       description: explanation is quoted in place of the role's when
@@ -332,11 +345,13 @@ spec:
                   allow:
                     description: |-
                       allow is Always, Never, or Confirmed for only the steps that a person has confirmed with the
-                      annotation plimsoll.io/confirm-scale. It defaults to Always.
+                      annotation plimsoll.io/confirm-scale. It defaults to Always. Under scaleDown, ViaScale is Confirmed for
+                      an edit of the workload itself that leaves any replicas, as a deploy is, and Always for the rest.
                     enum:
                     - Always
                     - Never
                     - Confirmed
+                    - ViaScale
                     type: string
                   interval:
                     description: |-
@@ -422,11 +437,13 @@ spec:
                   allow:
                     description: |-
                       allow is Always, Never, or Confirmed for only the steps that a person has confirmed with the
-                      annotation plimsoll.io/confirm-scale. It defaults to Always.
+                      annotation plimsoll.io/confirm-scale. It defaults to Always. Under scaleDown, ViaScale is Confirmed for
+                      an edit of the workload itself that leaves any replicas, as a deploy is, and Always for the rest.
                     enum:
                     - Always
                     - Never
                     - Confirmed
+                    - ViaScale
                     type: string
                   interval:
                     description: |-
@@ -510,6 +527,9 @@ spec:
                 - fieldPath: .members
                   message: is only for scaleDown, since a step up takes no pod
                   rule: '!has(self.members)'
+                - fieldPath: .allow
+                  message: ViaScale is only for scaleDown
+                  rule: '!has(self.allow) || self.allow != ''ViaScale'''
               scalerMode:
                 default: PerGroup
                 description: |-
@@ -598,6 +618,14 @@ spec:
                     required:
                     - path
                     type: object
+                  fallback:
+                    description: fallback leaves out the workloads that a product's
+                      entry of the catalogue has as a group.
+                    type: boolean
+                  ignorable:
+                    description: ignorable leaves out the objects that have the label
+                      plimsoll.io/ignore.
+                    type: boolean
                   kind:
                     default: StatefulSet
                     description: kind is StatefulSet, Deployment, or another kind
@@ -606,8 +634,8 @@ spec:
                     pattern: ^[A-Za-z][A-Za-z0-9-]*$
                     type: string
                   match:
-                    description: match is a CEL expression over workload, owner and
-                      cluster that narrows the selection.
+                    description: match is a CEL expression over workload, autoscaler,
+                      owner and cluster that narrows the selection.
                     maxLength: 4096
                     type: string
                   name:
@@ -870,6 +898,7 @@ spec:
                       enum:
                       - Allowed
                       - Forbidden
+                      - Exempt
                       type: string
                     floor:
                       description: floor is the least that the group would be granted

@@ -60,6 +60,53 @@ spec:
             description: spec says where to look for installations, and which role
               each gets.
             properties:
+              enforceIn:
+                description: enforceIn limits the role's enforcement to some namespaces.
+                  The roles elsewhere are under Audit.
+                properties:
+                  matchExpressions:
+                    description: matchExpressions is a list of label selector requirements.
+                      The requirements are ANDed.
+                    items:
+                      description: |-
+                        A label selector requirement is a selector that contains values, a key, and an operator that
+                        relates the key and values.
+                      properties:
+                        key:
+                          description: key is the label key that the selector applies
+                            to.
+                          type: string
+                        operator:
+                          description: |-
+                            operator represents a key's relationship to a set of values.
+                            Valid operators are In, NotIn, Exists and DoesNotExist.
+                          type: string
+                        values:
+                          description: |-
+                            values is an array of string values. If the operator is In or NotIn,
+                            the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                            the values array must be empty. This array is replaced during a strategic
+                            merge patch.
+                          items:
+                            type: string
+                          type: array
+                          x-kubernetes-list-type: atomic
+                      required:
+                      - key
+                      - operator
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  matchLabels:
+                    additionalProperties:
+                      type: string
+                    description: |-
+                      matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                      map is equivalent to an element of matchExpressions, whose key field is "key", the
+                      operator is "In", and the values array contains only "value". The requirements are ANDed.
+                    type: object
+                type: object
+                x-kubernetes-map-type: atomic
               instanceLabel:
                 default: app.kubernetes.io/instance
                 description: |-
@@ -120,11 +167,13 @@ spec:
                   are narrowed to the installation.
                 properties:
                   autoscaling:
-                    description: autoscaling says whether the groups may be autoscaled.
-                      A Forbidden group has no Scaler.
+                    description: |-
+                      autoscaling is Allowed, which gives each group a Scaler, or Forbidden. Under Exempt the role
+                      leaves autoscalers alone: they scale the workloads themselves, free of its bounds and step rules.
                     enum:
                     - Allowed
                     - Forbidden
+                    - Exempt
                     type: string
                   directAutoscalers:
                     description: |-
@@ -168,6 +217,16 @@ spec:
                     - Enforce
                     - Audit
                     type: string
+                  exemptUsers:
+                    description: exemptUsers lists the users for whom the role is
+                      under Audit, such as a downscaler's ServiceAccount.
+                    items:
+                      maxLength: 256
+                      pattern: ^[^\n]+$
+                      type: string
+                    maxItems: 16
+                    type: array
+                    x-kubernetes-list-type: set
                   explanation:
                     description: explanation is one sentence on why the bounds are
                       what they are. Refusals quote it.
@@ -196,10 +255,11 @@ spec:
                       properties:
                         autoscaling:
                           description: autoscaling, when Forbidden, takes the group's
-                            Scaler away. Allowed loosens nothing.
+                            Scaler away. The other values loosen nothing.
                           enum:
                           - Allowed
                           - Forbidden
+                          - Exempt
                           type: string
                         explanation:
                           description: explanation is quoted in place of the role's
@@ -383,11 +443,13 @@ spec:
                       allow:
                         description: |-
                           allow is Always, Never, or Confirmed for only the steps that a person has confirmed with the
-                          annotation plimsoll.io/confirm-scale. It defaults to Always.
+                          annotation plimsoll.io/confirm-scale. It defaults to Always. Under scaleDown, ViaScale is Confirmed for
+                          an edit of the workload itself that leaves any replicas, as a deploy is, and Always for the rest.
                         enum:
                         - Always
                         - Never
                         - Confirmed
+                        - ViaScale
                         type: string
                       interval:
                         description: |-
@@ -475,11 +537,13 @@ spec:
                       allow:
                         description: |-
                           allow is Always, Never, or Confirmed for only the steps that a person has confirmed with the
-                          annotation plimsoll.io/confirm-scale. It defaults to Always.
+                          annotation plimsoll.io/confirm-scale. It defaults to Always. Under scaleDown, ViaScale is Confirmed for
+                          an edit of the workload itself that leaves any replicas, as a deploy is, and Always for the rest.
                         enum:
                         - Always
                         - Never
                         - Confirmed
+                        - ViaScale
                         type: string
                       interval:
                         description: |-
@@ -564,6 +628,9 @@ spec:
                     - fieldPath: .members
                       message: is only for scaleDown, since a step up takes no pod
                       rule: '!has(self.members)'
+                    - fieldPath: .allow
+                      message: ViaScale is only for scaleDown
+                      rule: '!has(self.allow) || self.allow != ''ViaScale'''
                   scalerMode:
                     default: PerGroup
                     description: |-
@@ -652,6 +719,14 @@ spec:
                         required:
                         - path
                         type: object
+                      fallback:
+                        description: fallback leaves out the workloads that a product's
+                          entry of the catalogue has as a group.
+                        type: boolean
+                      ignorable:
+                        description: ignorable leaves out the objects that have the
+                          label plimsoll.io/ignore.
+                        type: boolean
                       kind:
                         default: StatefulSet
                         description: kind is StatefulSet, Deployment, or another kind
@@ -660,8 +735,8 @@ spec:
                         pattern: ^[A-Za-z][A-Za-z0-9-]*$
                         type: string
                       match:
-                        description: match is a CEL expression over workload, owner
-                          and cluster that narrows the selection.
+                        description: match is a CEL expression over workload, autoscaler,
+                          owner and cluster that narrows the selection.
                         maxLength: 4096
                         type: string
                       name:

@@ -10,6 +10,12 @@ const AuditUntilAnnotation = "plimsoll.io/audit-until"
 // 5-to-3. Once that change is made it is spent, until the annotation is removed or changed.
 const ConfirmScaleAnnotation = "plimsoll.io/confirm-scale"
 
+// IgnoreLabel on an object, with any value, takes it out of every role whose workloads are ignorable.
+const IgnoreLabel = "plimsoll.io/ignore"
+
+// ProductLabel is on the templates that the chart renders from its catalogue, and names their entry. Their roles have it as an annotation.
+const ProductLabel = "plimsoll.io/product"
+
 // The annotations of an HPA or ScaledObject.
 const (
 	// RedirectAnnotation, set to "false", keeps an autoscaler on the target that its author wrote.
@@ -69,7 +75,8 @@ type ScalingRoleSpec struct {
 	// workloads says which workloads of this namespace are the role's groups.
 	Workloads Workloads `json:"workloads"`
 
-	// autoscaling says whether the groups may be autoscaled. A Forbidden group has no Scaler.
+	// autoscaling is Allowed, which gives each group a Scaler, or Forbidden. Under Exempt the role
+	// leaves autoscalers alone: they scale the workloads themselves, free of its bounds and step rules.
 	Autoscaling Autoscaling `json:"autoscaling"`
 
 	// explanation is one sentence on why the bounds are what they are. Refusals quote it.
@@ -107,6 +114,7 @@ type ScalingRoleSpec struct {
 	// +kubebuilder:validation:XValidation:rule="!has(self.keepReady)",message="is only for scaleDown, since a step up takes no pod",fieldPath=".keepReady"
 	// +kubebuilder:validation:XValidation:rule="!has(self.leaveWhen)",message="is only for scaleDown, since a step up takes no pod",fieldPath=".leaveWhen"
 	// +kubebuilder:validation:XValidation:rule="!has(self.members)",message="is only for scaleDown, since a step up takes no pod",fieldPath=".members"
+	// +kubebuilder:validation:XValidation:rule="!has(self.allow) || self.allow != 'ViaScale'",message="ViaScale is only for scaleDown",fieldPath=".allow"
 	// +optional
 	ScaleUp *StepRules `json:"scaleUp,omitempty"`
 
@@ -136,6 +144,14 @@ type ScalingRoleSpec struct {
 	// +kubebuilder:default=Enforce
 	// +optional
 	Enforcement Enforcement `json:"enforcement,omitempty"`
+
+	// exemptUsers lists the users for whom the role is under Audit, such as a downscaler's ServiceAccount.
+	// +kubebuilder:validation:MaxItems=16
+	// +kubebuilder:validation:items:MaxLength=256
+	// +kubebuilder:validation:items:Pattern=`^[^\n]+$`
+	// +listType=set
+	// +optional
+	ExemptUsers []string `json:"exemptUsers,omitempty"`
 
 	// outOfBounds says what to do with counts that are found outside the bounds: Report them,
 	// or Correct them to the nearest counts inside.
@@ -190,10 +206,18 @@ type Workloads struct {
 	// +optional
 	Selector *metav1.LabelSelector `json:"selector,omitempty"`
 
-	// match is a CEL expression over workload, owner and cluster that narrows the selection.
+	// match is a CEL expression over workload, autoscaler, owner and cluster that narrows the selection.
 	// +kubebuilder:validation:MaxLength=4096
 	// +optional
 	Match string `json:"match,omitempty"`
+
+	// ignorable leaves out the objects that have the label plimsoll.io/ignore.
+	// +optional
+	Ignorable bool `json:"ignorable,omitempty"`
+
+	// fallback leaves out the workloads that a product's entry of the catalogue has as a group.
+	// +optional
+	Fallback bool `json:"fallback,omitempty"`
 
 	// counts makes a field of each selected object the group, in place of the object's /scale. It is
 	// for an operator's resource.
@@ -250,7 +274,7 @@ type GroupRule struct {
 	// +optional
 	Match string `json:"match,omitempty"`
 
-	// autoscaling, when Forbidden, takes the group's Scaler away. Allowed loosens nothing.
+	// autoscaling, when Forbidden, takes the group's Scaler away. The other values loosen nothing.
 	// +optional
 	Autoscaling Autoscaling `json:"autoscaling,omitempty"`
 
@@ -272,13 +296,14 @@ type Emergency struct {
 }
 
 // Autoscaling says whether a group may be autoscaled.
-// +kubebuilder:validation:Enum=Allowed;Forbidden
+// +kubebuilder:validation:Enum=Allowed;Forbidden;Exempt
 type Autoscaling string
 
 // The values of Autoscaling.
 const (
 	AutoscalingAllowed   Autoscaling = "Allowed"
 	AutoscalingForbidden Autoscaling = "Forbidden"
+	AutoscalingExempt    Autoscaling = "Exempt"
 )
 
 // Enforcement says whether a role refuses or only reports.

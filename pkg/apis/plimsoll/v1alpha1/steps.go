@@ -6,7 +6,8 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 // count. The rules apply after the bounds, and only hold a count nearer to where it is.
 type StepRules struct {
 	// allow is Always, Never, or Confirmed for only the steps that a person has confirmed with the
-	// annotation plimsoll.io/confirm-scale. It defaults to Always.
+	// annotation plimsoll.io/confirm-scale. It defaults to Always. Under scaleDown, ViaScale is Confirmed for
+	// an edit of the workload itself that leaves any replicas, as a deploy is, and Always for the rest.
 	// +optional
 	Allow Allow `json:"allow,omitempty"`
 
@@ -59,7 +60,7 @@ type StepRules struct {
 }
 
 // Allow says whether a count may move in a direction.
-// +kubebuilder:validation:Enum=Always;Never;Confirmed
+// +kubebuilder:validation:Enum=Always;Never;Confirmed;ViaScale
 type Allow string
 
 // The values of Allow.
@@ -67,6 +68,7 @@ const (
 	AllowAlways    Allow = "Always"
 	AllowNever     Allow = "Never"
 	AllowConfirmed Allow = "Confirmed"
+	AllowViaScale  Allow = "ViaScale"
 )
 
 // KeepReady says how many ready pods must stay.

@@ -41,6 +41,10 @@ type ScalingRoleTemplateSpec struct {
 	// +optional
 	NamespaceSelector *metav1.LabelSelector `json:"namespaceSelector,omitempty"`
 
+	// enforceIn limits the role's enforcement to some namespaces. The roles elsewhere are under Audit.
+	// +optional
+	EnforceIn *metav1.LabelSelector `json:"enforceIn,omitempty"`
+
 	// instanceLabel is the workload label whose value tells installations apart. A workload
 	// without it is an installation of its own.
 	// +kubebuilder:default="app.kubernetes.io/instance"
