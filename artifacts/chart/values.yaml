@@ -17,10 +17,12 @@ scalers:
 
 # The products to protect, from the catalogue: see docs/catalogue.md, or run kubectl plimsoll scan.
 products: {}
-#  eck-elasticsearch: {}  # Audit
+#  any-autoscaled: {}  # Audit
+#  any-stateful:
+#    enforceIn: {matchLabels: {stage: production}}  # Audit in other namespaces
 #  stackable-hdfs:
 #    enforcement: Enforce
-#    # Also namespaceSelector, directWrites, directAutoscalers and removal, as in a template.
+#    # Also namespaceSelector, exemptUsers, directWrites, directAutoscalers and removal, as in a template.
 
 # Kinds besides StatefulSets and Deployments. This list drives the RBAC, the guard and the
 # admission policies.
@@ -28,7 +30,7 @@ extraKinds: []
 #  # A kind that roles may select. It must have /scale.
 #  - use: Workload
 #    group: example.com
-#    version: v1                  # the preferred version
+#    version: v1                  # the preferred version, or "*" if all have the same counts
 #    kind: WorkerPool
 #    resource: workerpools
 #    replicasPath: .spec.replicas # the CRD's specReplicasPath; without it, every edit of spec meets the guard

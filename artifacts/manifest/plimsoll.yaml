@@ -139,6 +139,45 @@ spec:
               type: object
             type: array
             x-kubernetes-list-type: atomic
+          driven:
+            description: driven holds the groups whose autoscaler a pending Helm release
+              adds or removes.
+            items:
+              description: Driven says which autoscaler a pending Helm release gives
+                a group.
+              properties:
+                driver:
+                  description: driver is absent if the release removes the group's
+                    autoscaler.
+                  properties:
+                    maxReplicas:
+                      format: int32
+                      type: integer
+                    minReplicas:
+                      format: int32
+                      type: integer
+                  required:
+                  - maxReplicas
+                  - minReplicas
+                  type: object
+                group:
+                  type: string
+                record:
+                  description: record and user are as in a pass.
+                  type: string
+                until:
+                  format: date-time
+                  type: string
+                user:
+                  type: string
+              required:
+              - group
+              - record
+              - until
+              - user
+              type: object
+            type: array
+            x-kubernetes-list-type: atomic
           earlier:
             description: earlier holds the counts to come back to after a stop.
             items:
@@ -880,11 +919,13 @@ spec:
             description: spec selects the role's workloads and bounds their counts.
             properties:
               autoscaling:
-                description: autoscaling says whether the groups may be autoscaled.
-                  A Forbidden group has no Scaler.
+                description: |-
+                  autoscaling is Allowed, which gives each group a Scaler, or Forbidden. Under Exempt the role
+                  leaves autoscalers alone: they scale the workloads themselves, free of its bounds and step rules.
                 enum:
                 - Allowed
                 - Forbidden
+                - Exempt
                 type: string
               directAutoscalers:
                 description: |-
@@ -928,6 +969,16 @@ spec:
                 - Enforce
                 - Audit
                 type: string
+              exemptUsers:
+                description: exemptUsers lists the users for whom the role is under
+                  Audit, such as a downscaler's ServiceAccount.
+                items:
+                  maxLength: 256
+                  pattern: ^[^\n]+$
+                  type: string
+                maxItems: 16
+                type: array
+                x-kubernetes-list-type: set
               explanation:
                 description: explanation is one sentence on why the bounds are what
                   they are. Refusals quote it.
@@ -956,10 +1007,11 @@ spec:
                   properties:
                     autoscaling:
                       description: autoscaling, when Forbidden, takes the group's
-                        Scaler away. Allowed loosens nothing.
+                        Scaler away. The other values loosen nothing.
                       enum:
                       - Allowed
                       - Forbidden
+                      - Exempt
                       type: string
                     explanation:
                       description: explanation is quoted in place of the role's when
@@ -1143,11 +1195,13 @@ spec:
                   allow:
                     description: |-
                       allow is Always, Never, or Confirmed for only the steps that a person has confirmed with the
-                      annotation plimsoll.io/confirm-scale. It defaults to Always.
+                      annotation plimsoll.io/confirm-scale. It defaults to Always. Under scaleDown, ViaScale is Confirmed for
+                      an edit of the workload itself that leaves any replicas, as a deploy is, and Always for the rest.
                     enum:
                     - Always
                     - Never
                     - Confirmed
+                    - ViaScale
                     type: string
                   interval:
                     description: |-
@@ -1233,11 +1287,13 @@ spec:
                   allow:
                     description: |-
                       allow is Always, Never, or Confirmed for only the steps that a person has confirmed with the
-                      annotation plimsoll.io/confirm-scale. It defaults to Always.
+                      annotation plimsoll.io/confirm-scale. It defaults to Always. Under scaleDown, ViaScale is Confirmed for
+                      an edit of the workload itself that leaves any replicas, as a deploy is, and Always for the rest.
                     enum:
                     - Always
                     - Never
                     - Confirmed
+                    - ViaScale
                     type: string
                   interval:
                     description: |-
@@ -1321,6 +1377,9 @@ spec:
                 - fieldPath: .members
                   message: is only for scaleDown, since a step up takes no pod
                   rule: '!has(self.members)'
+                - fieldPath: .allow
+                  message: ViaScale is only for scaleDown
+                  rule: '!has(self.allow) || self.allow != ''ViaScale'''
               scalerMode:
                 default: PerGroup
                 description: |-
@@ -1409,6 +1468,14 @@ spec:
                     required:
                     - path
                     type: object
+                  fallback:
+                    description: fallback leaves out the workloads that a product's
+                      entry of the catalogue has as a group.
+                    type: boolean
+                  ignorable:
+                    description: ignorable leaves out the objects that have the label
+                      plimsoll.io/ignore.
+                    type: boolean
                   kind:
                     default: StatefulSet
                     description: kind is StatefulSet, Deployment, or another kind
@@ -1417,8 +1484,8 @@ spec:
                     pattern: ^[A-Za-z][A-Za-z0-9-]*$
                     type: string
                   match:
-                    description: match is a CEL expression over workload, owner and
-                      cluster that narrows the selection.
+                    description: match is a CEL expression over workload, autoscaler,
+                      owner and cluster that narrows the selection.
                     maxLength: 4096
                     type: string
                   name:
@@ -1681,6 +1748,7 @@ spec:
                       enum:
                       - Allowed
                       - Forbidden
+                      - Exempt
                       type: string
                     floor:
                       description: floor is the least that the group would be granted
@@ -1891,6 +1959,53 @@ spec:
             description: spec says where to look for installations, and which role
               each gets.
             properties:
+              enforceIn:
+                description: enforceIn limits the role's enforcement to some namespaces.
+                  The roles elsewhere are under Audit.
+                properties:
+                  matchExpressions:
+                    description: matchExpressions is a list of label selector requirements.
+                      The requirements are ANDed.
+                    items:
+                      description: |-
+                        A label selector requirement is a selector that contains values, a key, and an operator that
+                        relates the key and values.
+                      properties:
+                        key:
+                          description: key is the label key that the selector applies
+                            to.
+                          type: string
+                        operator:
+                          description: |-
+                            operator represents a key's relationship to a set of values.
+                            Valid operators are In, NotIn, Exists and DoesNotExist.
+                          type: string
+                        values:
+                          description: |-
+                            values is an array of string values. If the operator is In or NotIn,
+                            the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                            the values array must be empty. This array is replaced during a strategic
+                            merge patch.
+                          items:
+                            type: string
+                          type: array
+                          x-kubernetes-list-type: atomic
+                      required:
+                      - key
+                      - operator
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  matchLabels:
+                    additionalProperties:
+                      type: string
+                    description: |-
+                      matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                      map is equivalent to an element of matchExpressions, whose key field is "key", the
+                      operator is "In", and the values array contains only "value". The requirements are ANDed.
+                    type: object
+                type: object
+                x-kubernetes-map-type: atomic
               instanceLabel:
                 default: app.kubernetes.io/instance
                 description: |-
@@ -1951,11 +2066,13 @@ spec:
                   are narrowed to the installation.
                 properties:
                   autoscaling:
-                    description: autoscaling says whether the groups may be autoscaled.
-                      A Forbidden group has no Scaler.
+                    description: |-
+                      autoscaling is Allowed, which gives each group a Scaler, or Forbidden. Under Exempt the role
+                      leaves autoscalers alone: they scale the workloads themselves, free of its bounds and step rules.
                     enum:
                     - Allowed
                     - Forbidden
+                    - Exempt
                     type: string
                   directAutoscalers:
                     description: |-
@@ -1999,6 +2116,16 @@ spec:
                     - Enforce
                     - Audit
                     type: string
+                  exemptUsers:
+                    description: exemptUsers lists the users for whom the role is
+                      under Audit, such as a downscaler's ServiceAccount.
+                    items:
+                      maxLength: 256
+                      pattern: ^[^\n]+$
+                      type: string
+                    maxItems: 16
+                    type: array
+                    x-kubernetes-list-type: set
                   explanation:
                     description: explanation is one sentence on why the bounds are
                       what they are. Refusals quote it.
@@ -2027,10 +2154,11 @@ spec:
                       properties:
                         autoscaling:
                           description: autoscaling, when Forbidden, takes the group's
-                            Scaler away. Allowed loosens nothing.
+                            Scaler away. The other values loosen nothing.
                           enum:
                           - Allowed
                           - Forbidden
+                          - Exempt
                           type: string
                         explanation:
                           description: explanation is quoted in place of the role's
@@ -2214,11 +2342,13 @@ spec:
                       allow:
                         description: |-
                           allow is Always, Never, or Confirmed for only the steps that a person has confirmed with the
-                          annotation plimsoll.io/confirm-scale. It defaults to Always.
+                          annotation plimsoll.io/confirm-scale. It defaults to Always. Under scaleDown, ViaScale is Confirmed for
+                          an edit of the workload itself that leaves any replicas, as a deploy is, and Always for the rest.
                         enum:
                         - Always
                         - Never
                         - Confirmed
+                        - ViaScale
                         type: string
                       interval:
                         description: |-
@@ -2306,11 +2436,13 @@ spec:
                       allow:
                         description: |-
                           allow is Always, Never, or Confirmed for only the steps that a person has confirmed with the
-                          annotation plimsoll.io/confirm-scale. It defaults to Always.
+                          annotation plimsoll.io/confirm-scale. It defaults to Always. Under scaleDown, ViaScale is Confirmed for
+                          an edit of the workload itself that leaves any replicas, as a deploy is, and Always for the rest.
                         enum:
                         - Always
                         - Never
                         - Confirmed
+                        - ViaScale
                         type: string
                       interval:
                         description: |-
@@ -2395,6 +2527,9 @@ spec:
                     - fieldPath: .members
                       message: is only for scaleDown, since a step up takes no pod
                       rule: '!has(self.members)'
+                    - fieldPath: .allow
+                      message: ViaScale is only for scaleDown
+                      rule: '!has(self.allow) || self.allow != ''ViaScale'''
                   scalerMode:
                     default: PerGroup
                     description: |-
@@ -2483,6 +2618,14 @@ spec:
                         required:
                         - path
                         type: object
+                      fallback:
+                        description: fallback leaves out the workloads that a product's
+                          entry of the catalogue has as a group.
+                        type: boolean
+                      ignorable:
+                        description: ignorable leaves out the objects that have the
+                          label plimsoll.io/ignore.
+                        type: boolean
                       kind:
                         default: StatefulSet
                         description: kind is StatefulSet, Deployment, or another kind
@@ -2491,8 +2634,8 @@ spec:
                         pattern: ^[A-Za-z][A-Za-z0-9-]*$
                         type: string
                       match:
-                        description: match is a CEL expression over workload, owner
-                          and cluster that narrows the selection.
+                        description: match is a CEL expression over workload, autoscaler,
+                          owner and cluster that narrows the selection.
                         maxLength: 4096
                         type: string
                       name:
@@ -3119,7 +3262,7 @@ webhooks:
     failurePolicy: Ignore
     rules:
       - apiGroups: ["apps"]
-        apiVersions: [v1]
+        apiVersions: ["v1"]
         resources: [statefulsets, statefulsets/scale]
         operations: [CREATE, UPDATE, DELETE]
         scope: Namespaced
@@ -3164,7 +3307,7 @@ webhooks:
     failurePolicy: Ignore
     rules:
       - apiGroups: ["apps"]
-        apiVersions: [v1]
+        apiVersions: ["v1"]
         resources: [deployments, deployments/scale]
         operations: [CREATE, UPDATE, DELETE]
         scope: Namespaced

@@ -66,6 +66,9 @@ const (
 	rabbitmqCRD = `{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: rabbitmqclusters.rabbitmq.com}, spec: {
 		group: rabbitmq.com, names: {kind: RabbitmqCluster, plural: rabbitmqclusters}, scope: Namespaced, versions: [{name: v1beta1, served: true, storage: true,
 		schema: {openAPIV3Schema: {type: object, properties: {spec: {type: object, properties: {replicas: {type: integer}}}}}}}]}}`
+	oldNodePoolCRD = `{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: kafkanodepools.kafka.strimzi.io}, spec: {
+		group: kafka.strimzi.io, names: {kind: KafkaNodePool, plural: kafkanodepools}, scope: Namespaced, versions: [{name: v1beta2, served: true, storage: true,
+		schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]}}`
 	shrink = `kubectl patch rabbitmqcluster queue --dry-run=server --type=merge -p {"spec":{"replicas":1}}`
 )
 
@@ -108,6 +111,19 @@ func TestProducts(t *testing.T) {
 	s.run("", "kubectl wait --for=condition=Ready scalingroletemplates --all")
 	s.await(shrink, "denied the request")
 
+	t.Log("An entry finds its operator's resource under an older version of its API.")
+	s.check(c.Apply(t.Context(), "---\n"+oldNodePoolCRD))
+	s.run("", "kubectl wait --for=condition=Established crd/kafkanodepools.kafka.strimzi.io")
+	s.check(c.Apply(t.Context(), "---\n{apiVersion: kafka.strimzi.io/v1beta2, kind: KafkaNodePool, metadata: {name: pool, labels: {strimzi.io/cluster: k}}, spec: {replicas: 3, roles: [controller]}}"))
+	s.await(`kubectl patch kafkanodepool pool --dry-run=server --type=merge -p {"spec":{"replicas":1}}`, "static controller quorum")
+	s.await("kubectl get scalingrole k-strimzi-controller -o yaml", "reason: Covered")
+	s.run("", "kubectl delete kafkanodepool pool")
+
+	t.Log("scan gives back the values that are installed.")
+	if got := s.run("", "kubectl plimsoll scan -A --values"); strings.Count(got, "enforcement: Enforce") != len(entries) || strings.Count(got, ":") != 1+2*len(entries) {
+		t.Errorf("got:\n%s", got)
+	}
+
 	t.Log("An unknown name fails, and lists the known ones.")
 	if out, err := s.try("products: {rabbit: {}}", "helm upgrade"+chart); err == nil || !strings.Contains(out, `no "rabbit"`) || !strings.Contains(out, "rabbitmq-operator, ") {
 		t.Errorf("got %v: %s", err, out)
@@ -119,8 +135,15 @@ func TestProducts(t *testing.T) {
 		s.hasTemplates("")
 		s.run("", "kubectl delete crd scalingroletemplates.plimsoll.io")
 	}
+	s.run(`{"apiVersion": "apps/v1", "kind": "StatefulSet", "metadata": {"name": "db"}, "spec": {"selector": {"matchLabels": {"app": "db"}},
+		"template": {"metadata": {"labels": {"app": "db"}}, "spec": {"containers": [{"name": "db", "image": "db"}]}}}}
+		{"apiVersion": "plimsoll.io/v1alpha1", "kind": "ScalingRole", "metadata": {"name": "db"}, "spec": {"workloads": {"name": "db"}, "autoscaling": "Forbidden"}}`, "kubectl apply -f -")
+	s.await("kubectl plimsoll scan", "Protected: 2.")
 	c.KillReplicas()
 	uninstall()
+
+	t.Log("The role that is left protects nothing.")
+	s.await("kubectl plimsoll scan", "Protected: 0.")
 
 	t.Log("Templates that were never adopted go with an uninstall, or with their product.")
 	const two = "products: {nats: {}, minio: {}}"

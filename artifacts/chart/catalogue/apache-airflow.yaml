@@ -23,7 +23,7 @@ templates:
       role:
         workloads:
           selector: *scheduler
-        autoscaling: Forbidden
+        autoscaling: Allowed
         explanation: With LocalExecutor, tasks run inside the scheduler and end with it.
         floor: 1
   - name: airflow-redis

@@ -11,8 +11,8 @@ templates:
         workloads:
           selector:
             matchLabels:
-              app.kubernetes.io/name: kafka
               app.kubernetes.io/component: controller-eligible
+              app.kubernetes.io/part-of: kafka
               app.kubernetes.io/managed-by: Helm
           match: &bitnami workload.spec.template.spec.containers.exists(c, c.?env.orValue([]).exists(e, e.name == 'BITNAMI_DEBUG'))
         autoscaling: Allowed
@@ -24,8 +24,8 @@ templates:
         workloads:
           selector:
             matchLabels:
-              app.kubernetes.io/name: kafka
               app.kubernetes.io/component: broker
+              app.kubernetes.io/part-of: kafka
               app.kubernetes.io/managed-by: Helm
           match: *bitnami
         autoscaling: Allowed

@@ -10,10 +10,11 @@ templates:
         workloads:
           selector:
             matchLabels:
-              app.kubernetes.io/name: redis-cluster
               app.kubernetes.io/managed-by: Helm
           # Unlike Bitnami's other charts, this one sets no BITNAMI_DEBUG.
-          match: workload.spec.template.spec.containers.exists(c, c.?env.orValue([]).exists(e, e.name == 'REDIS_AOF_ENABLED'))
+          match: >-
+            workload.spec.template.spec.containers.exists(c, c.?env.orValue([]).exists(e, e.name == 'REDIS_AOF_ENABLED')) &&
+            workload.spec.template.spec.containers.exists(c, c.?env.orValue([]).exists(e, e.name == 'REDIS_NODES'))
         autoscaling: Forbidden
         explanation: If a master goes together with its replicas, its hash slots are lost and the cluster stops serving.
         scaleDown: {allow: Confirmed}

@@ -10,7 +10,6 @@ templates:
         workloads:
           selector:
             matchLabels:
-              app.kubernetes.io/name: zookeeper
               app.kubernetes.io/component: zookeeper
               app.kubernetes.io/managed-by: Helm
           match: workload.spec.template.spec.containers.exists(c, c.?env.orValue([]).exists(e, e.name == 'BITNAMI_DEBUG'))

@@ -10,9 +10,8 @@ templates:
         workloads:
           selector:
             matchLabels:
-              app.kubernetes.io/name: cockroachdb
               app.kubernetes.io/component: cockroachdb
               app.kubernetes.io/managed-by: Helm
-        autoscaling: Forbidden
+        autoscaling: Allowed
         explanation: A node's ranges lose a replica unless cockroach node decommission has moved them first.
         scaleDown: {allow: Confirmed}

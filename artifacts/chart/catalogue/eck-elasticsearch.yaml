@@ -27,7 +27,7 @@ templates:
             entry.?config[?'node.roles'].or(entry.?config.?node.?roles)
             .optMap(roles, type(roles) == string ? roles.contains('master') : 'master' in roles)
             .orValue(entry.?config[?'node.master'].or(entry.?config.?node.?master).orValue(true) != false)
-        autoscaling: Forbidden
+        autoscaling: Allowed
         explanation: With fewer than three master-eligible nodes, the loss of one can stop the cluster.
         # An expression sees the counts as they were, so only a cluster that has three is held to three.
         # It does not see a node set that the same edit removes.

@@ -1,6 +1,6 @@
 product: Mimir
 installer: Grafana's chart mimir-distributed
-version: 5.1.2, and the ingesters of 6
+version: 5.8.0
 refuses: An unconfirmed step down of ingesters that nothing prepares; without zones, more than two store-gateways or Alertmanagers at once
 ranAgainst: manifests
 templates:
@@ -10,7 +10,6 @@ templates:
         workloads:
           selector:
             matchLabels:
-              app.kubernetes.io/name: mimir
               app.kubernetes.io/component: ingester
               app.kubernetes.io/part-of: memberlist
             matchExpressions:
@@ -18,9 +17,10 @@ templates:
               - {key: grafana.com/prepare-downscale, operator: NotIn, values: ["true"]}
           # The chart sets this flag on the ingesters that a migration to zones retires.
           match: >-
+            workload.spec.template.spec.containers.exists(c, c.?args.orValue([]).exists(a, a.startsWith('-config.file=/etc/mimir/'))) &&
             !workload.spec.template.spec.containers.exists(c,
             '-blocks-storage.tsdb.flush-blocks-on-shutdown=true' in c.?args.orValue([]))
-        autoscaling: Forbidden
+        autoscaling: Allowed
         explanation: An ingester that goes does not upload its latest samples, unless /ingester/shutdown is called first.
         scaleDown: {allow: Confirmed}
   # Within one zone, any number of these two may go at once.
@@ -30,11 +30,11 @@ templates:
         workloads:
           selector:
             matchLabels:
-              app.kubernetes.io/name: mimir
               app.kubernetes.io/component: store-gateway
               app.kubernetes.io/part-of: memberlist
             matchExpressions: &zoneless
               - {key: zone, operator: DoesNotExist}
+          match: &mimir workload.spec.template.spec.containers.exists(c, c.?args.orValue([]).exists(a, a.startsWith('-config.file=/etc/mimir/')))
         autoscaling: Allowed
         explanation: Three store-gateways load each block, so it stays available only while at most two go at once.
         scaleDown: {maxStep: 2}
@@ -44,10 +44,10 @@ templates:
         workloads:
           selector:
             matchLabels:
-              app.kubernetes.io/name: mimir
               app.kubernetes.io/component: alertmanager
               app.kubernetes.io/part-of: memberlist
             matchExpressions: *zoneless
+          match: *mimir
         autoscaling: Allowed
         explanation: Three Alertmanagers serve each tenant, so one remains only while at most two go at once.
         scaleDown: {maxStep: 2}

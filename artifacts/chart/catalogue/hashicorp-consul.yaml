@@ -10,7 +10,8 @@ templates:
       role:
         workloads:
           selector:
-            matchLabels: {chart: consul-helm, component: server}
-        autoscaling: Forbidden
+            matchLabels: {heritage: Helm, component: server}
+          match: workload.spec.template.spec.containers.exists(c, c.name == 'consul')
+        autoscaling: Allowed
         explanation: A server that stops leaves the Raft peer set, so the quorum shrinks and fewer copies of the data remain.
         scaleDown: {allow: Confirmed}

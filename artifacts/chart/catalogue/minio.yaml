@@ -11,8 +11,10 @@ templates:
       role:
         workloads:
           selector:
-            matchLabels: {app: minio, heritage: Helm}
-          match: workload.metadata.labels.?chart.orValue('').startsWith('minio-')
+            matchLabels: {heritage: Helm}
+          match: >-
+            workload.spec.template.spec.containers.exists(c, c.?env.orValue([]).exists(e, e.name == 'MINIO_ROOT_USER')) &&
+            workload.spec.template.spec.containers.exists(c, c.?command.orValue([]).exists(word, word.contains('minio server')))
         autoscaling: Forbidden
         explanation: A MinIO pool keeps the size that it was made with, so the count may change only by whole pools, added or decommissioned.
         scaleDown: {allow: Confirmed}

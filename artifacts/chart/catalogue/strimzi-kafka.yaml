@@ -3,8 +3,9 @@ installer: Strimzi's operator
 version: 1.2.0
 refuses: An unconfirmed change of a node pool that has the controller role
 ranAgainst: manifests
+# Up to 0.48 the operator serves only v1beta2, whose node pools have the same fields.
 kinds:
-  - {use: Counts, group: kafka.strimzi.io, version: v1, kind: KafkaNodePool, resource: kafkanodepools}
+  - {use: Counts, group: kafka.strimzi.io, version: "*", kind: KafkaNodePool, resource: kafkanodepools}
 templates:
   # Pools of brokers are left alone: the operator itself keeps a broker that still has partitions.
   - name: strimzi-controller

@@ -15,8 +15,13 @@ upgrade that drops a product before it was adopted.
 {{- $options := get $.Values.products $product | default dict }}
 {{- range $entry.templates }}
 {{- $_ := set $wanted .name true }}
-{{- $role := merge (pick $options "enforcement" "directWrites" "directAutoscalers" "removal") (dict "enforcement" "Audit") }}
-{{- $spec := merge .spec (pick $options "namespaceSelector") (dict "role" $role) }}
+{{- $defaults := dict "enforcement" (ternary "Enforce" "Audit" (hasKey $options "enforceIn")) "workloads" (dict "ignorable" true) }}
+{{- /* An entry takes its StatefulSets out of any-stateful, and must not make them easier to remove. An operator deletes its own. */}}
+{{- if and (hasKey $.Values.products "any-stateful") (not $entry.kinds) (not .spec.role.workloads.fallback) (not .spec.role.workloads.kind) }}
+{{- $_ := set $defaults "removal" "Confirmed" }}
+{{- end }}
+{{- $role := merge (pick $options "enforcement" "exemptUsers" "directWrites" "directAutoscalers" "removal") ($entry.defaults | default dict) $defaults }}
+{{- $spec := merge .spec (pick $options "namespaceSelector" "enforceIn") (dict "role" $role) }}
 ---
 apiVersion: plimsoll.io/v1alpha1
 kind: {{ $kind }}

@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"sigs.k8s.io/yaml"
 
@@ -28,6 +27,8 @@ type Entry struct {
 	// Refuses says in one line which writes the entry refuses.
 	Refuses    string   `json:"refuses"`
 	RanAgainst Evidence `json:"ranAgainst"`
+	// Defaults are the entry's own for the options that the chart's values leave out.
+	Defaults Options `json:"defaults,omitzero"`
 	// Kinds are those that the templates need, besides StatefulSets and Deployments.
 	Kinds     []Kind     `json:"kinds,omitempty"`
 	Templates []Template `json:"templates"`
@@ -59,16 +60,6 @@ type Kind struct {
 type Template struct {
 	Name string                           `json:"name"`
 	Spec plimsoll.ScalingRoleTemplateSpec `json:"spec"`
-}
-
-// Object returns the template as the entry has it, which is without the CRD's defaults and without
-// the enforcement that the chart sets.
-func (t Template) Object() *plimsoll.ScalingRoleTemplate {
-	return &plimsoll.ScalingRoleTemplate{
-		TypeMeta:   metav1.TypeMeta{APIVersion: plimsoll.GroupVersion.String(), Kind: "ScalingRoleTemplate"},
-		ObjectMeta: metav1.ObjectMeta{Name: t.Name},
-		Spec:       *t.Spec.DeepCopy(),
-	}
 }
 
 // Load reads every NAME.yaml at the top of files, in order of their names.

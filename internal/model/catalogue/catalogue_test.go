@@ -18,6 +18,7 @@ import (
 	"github.com/plimsoll-io/plimsoll/internal/model/workloads"
 	"github.com/plimsoll-io/plimsoll/internal/plugin/lint"
 	"github.com/plimsoll-io/plimsoll/internal/plugin/snapshot"
+	plimsoll "github.com/plimsoll-io/plimsoll/pkg/apis/plimsoll/v1alpha1"
 )
 
 func entries(t *testing.T) []catalogue.Entry {
@@ -41,6 +42,7 @@ func TestEveryEntry(t *testing.T) {
 			t.Run("roles", func(t *testing.T) { checkRoles(t, f, w) })
 			t.Run("install and upgrade", func(t *testing.T) { checkInstallAndUpgrade(t, w) })
 			t.Run("other entries", func(t *testing.T) { checkOtherEntries(t, w) })
+			t.Run("general entries", func(t *testing.T) { checkGeneralEntries(t, w) })
 			checkWrites(t, f, w)
 		})
 	}
@@ -48,15 +50,15 @@ func TestEveryEntry(t *testing.T) {
 
 func checkTemplates(t *testing.T, w world) {
 	linter := &lint.Linter{Namespace: namespace}
-	for _, template := range w.entry.Templates {
-		data, err := json.Marshal(template.Object())
+	for i, template := range w.entry.Templates {
+		data, err := json.Marshal(w.entry.Objects(catalogue.Options{}, false)[i])
 		must(t, err)
 		must(t, linter.Read(template.Name, bytes.NewReader(data)))
 		role := template.Spec.Role
 		if role.Stopped || role.Emergency != nil || role.OutOfBounds != "" {
 			t.Errorf("%s would change a count by itself", template.Name)
 		}
-		if role.Enforcement != "" || role.DirectWrites != "" || role.Removal != "" || template.Spec.NamespaceSelector != nil {
+		if role.Enforcement != "" || role.DirectWrites != "" || role.Removal == plimsoll.RemovalConfirmed || template.Spec.NamespaceSelector != nil {
 			t.Errorf("%s sets what the chart's value products decides", template.Name)
 		}
 		if role.Explanation == "" {
@@ -106,12 +108,12 @@ func checkRoles(t *testing.T, f fixture, w world) {
 
 func checkInstallAndUpgrade(t *testing.T, w world) {
 	for i, obj := range w.objects {
-		earlier := world{w.entry, w.objects[:i]}
-		if v := earlier.judge(t, nil, obj, false); v.Action != bounds.Pass {
+		earlier := world{entry: w.entry, objects: w.objects[:i], hpas: w.hpas}
+		if v := earlier.judge(t, nil, obj, write{}); v.Action != bounds.Pass {
 			t.Errorf("creating %s: %s", obj.GetName(), v.Message())
 		}
 		upgrade := edit{fields: fields{Labels: map[string]any{"app.kubernetes.io/version": "next"}, Spec: map[string]any{"minReadySeconds": 1}}}
-		if v := w.judge(t, obj, upgrade.on(t, obj), false); v.Action != bounds.Pass {
+		if v := w.judge(t, obj, upgrade.on(t, obj), write{}); v.Action != bounds.Pass {
 			t.Errorf("upgrading %s: %s", obj.GetName(), v.Message())
 		}
 	}
@@ -121,16 +123,36 @@ func checkInstallAndUpgrade(t *testing.T, w world) {
 func checkOtherEntries(t *testing.T, w world) {
 	kinds, own := w.entry.Kinds, w.entry.Name
 	for _, w.entry = range entries(t) {
-		if w.entry.Name == own {
+		if w.entry.Name == own || w.entry.IsGeneral() {
 			continue
 		}
-		w.entry.Kinds = slices.Concat(w.entry.Kinds, kinds)
+		w.entry.Kinds = slices.Concat(kinds, w.entry.Kinds)
 		s := w.snapshot(t)
 		for _, object := range s.Inventory.AllRoles() {
 			role, err := s.Checker().Resolver.Role(t.Context(), object)
 			if must(t, err); len(role.Members) > 0 {
 				t.Errorf("%s claims %v", w.entry.Name, workloads.Names(role.Members))
 			}
+		}
+	}
+}
+
+// checkGeneralEntries shows that they leave an entry's groups to it.
+func checkGeneralEntries(t *testing.T, w world) {
+	s, own := w.snapshot(t), w.entry.Name
+	for _, w.entry = range entries(t) {
+		for i := 0; w.entry.IsGeneral() && w.entry.Name != own && i < len(w.objects); i++ {
+			for _, held := range s.Inventory.Named(namespace, w.objects[i].GetName()) {
+				for _, role := range w.pending(s, held) {
+					s.Inventory.PutRole(role)
+				}
+			}
+		}
+	}
+	for _, workload := range s.Inventory.All(namespace) {
+		view, err := s.Checker().Resolver.ViewOf(t.Context(), workload)
+		if must(t, err); len(view.Roles) > 1 && slices.ContainsFunc(view.Roles, func(r *bounds.Role) bool { return r.Object.Spec.Workloads.Fallback }) {
+			t.Errorf("%s is in the roles %s and %s", workload.Name, view.Roles[0].Name, view.Roles[1].Name)
 		}
 	}
 }
@@ -148,12 +170,12 @@ func checkWrites(t *testing.T, f fixture, w world) {
 			if cmp.Equal(before.Object["spec"], after.Object["spec"]) && write.Labels == nil {
 				t.Fatal("the write changes nothing")
 			}
-			switch v := w.judge(t, before, after, write.Autoscaler); {
+			switch v := w.judge(t, before, after, write); {
 			case v.Action == bounds.Pass && write.Refused != "":
 				t.Errorf("it passed, want a refusal with %q", write.Refused)
 			case v.Action != bounds.Pass && write.Refused == "":
 				t.Errorf("it must pass, got: %s", v.Message())
-			case v.Action != bounds.Pass && (v.Action != bounds.Deny || !strings.Contains(v.Message(), write.Refused)):
+			case v.Action != bounds.Pass && (v.Action < bounds.Clamp || !strings.Contains(v.Message(), write.Refused)):
 				t.Errorf("want a refusal with %q, got: %s", write.Refused, v.Message())
 			}
 		})

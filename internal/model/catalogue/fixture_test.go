@@ -4,20 +4,30 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
+	appsv1 "k8s.io/api/apps/v1"
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/yaml"
 
+	"github.com/plimsoll-io/plimsoll/internal/cluster/ask"
+	"github.com/plimsoll-io/plimsoll/internal/model/answers"
 	"github.com/plimsoll-io/plimsoll/internal/model/bounds"
 	"github.com/plimsoll-io/plimsoll/internal/model/catalogue"
+	"github.com/plimsoll-io/plimsoll/internal/model/findings"
 	"github.com/plimsoll-io/plimsoll/internal/model/templates"
 	"github.com/plimsoll-io/plimsoll/internal/model/workloads"
 	"github.com/plimsoll-io/plimsoll/internal/plugin/snapshot"
@@ -48,6 +58,8 @@ type object struct {
 	// Like names an earlier object to begin with, and Owner one that controls this one.
 	Like  string `json:"like"`
 	Owner string `json:"owner"`
+	// Autoscaled gives it an HPA.
+	Autoscaled bool `json:"autoscaled"`
 }
 
 type edit struct {
@@ -62,6 +74,9 @@ type write struct {
 	// Given are edits that are made beforehand, and not judged.
 	Given      []edit `json:"given"`
 	Autoscaler bool   `json:"autoscaler"`
+	ViaScale   bool   `json:"viaScale"`
+	// Answer gives the object ready pods that all answer a probe with this. Without it, there are no pods.
+	Answer string `json:"answer"`
 	// Refused is a part of the refusal. Without it, the write must pass with no warning.
 	Refused string `json:"refused"`
 }
@@ -70,6 +85,8 @@ type write struct {
 type world struct {
 	entry   catalogue.Entry
 	objects []*unstructured.Unstructured
+	hpas    []*findings.Autoscaler
+	answer  string
 }
 
 func must(t *testing.T, err error) {
@@ -100,7 +117,12 @@ func readFixture(t *testing.T, entry catalogue.Entry) (f fixture, w world) {
 			owner := w.get(t, o.Owner)
 			base.SetOwnerReferences([]metav1.OwnerReference{*metav1.NewControllerRef(owner, owner.GroupVersionKind())})
 		}
-		w.objects = append(w.objects, edit{fields: o.fields}.on(t, base))
+		if w.objects = append(w.objects, edit{fields: o.fields}.on(t, base)); o.Autoscaled {
+			w.hpas = append(w.hpas, findings.FromHPA(&autoscalingv2.HorizontalPodAutoscaler{
+				ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: o.Name},
+				Spec:       autoscalingv2.HorizontalPodAutoscalerSpec{ScaleTargetRef: autoscalingv2.CrossVersionObjectReference{APIVersion: "apps/v1", Kind: base.GetKind(), Name: o.Name}},
+			}))
+		}
 	}
 	return f, w
 }
@@ -138,7 +160,7 @@ func (w world) kind(t *testing.T, name string) *workloads.Kind {
 		t.Fatalf("the entry's kinds lack %s", name)
 	}
 	k := w.entry.Kinds[i]
-	return &workloads.Kind{GroupVersionKind: schema.GroupVersionKind{Group: k.Group, Version: k.Version, Kind: k.Kind}, Resource: k.Resource}
+	return &workloads.Kind{GroupVersionKind: schema.GroupVersionKind{Group: k.Group, Version: k.Version, Kind: k.Kind}, Resource: k.Resource, ReplicasPath: workloads.Path(k.ReplicasPath)}
 }
 
 func (w world) index(t *testing.T, name string) int {
@@ -174,9 +196,7 @@ func (w world) workload(t *testing.T, obj *unstructured.Unstructured) *workloads
 
 // pending lists the roles that the entry's templates have yet to generate for a workload, under Enforce.
 func (w world) pending(s *snapshot.Snapshot, workload *workloads.Workload) (roles []*plimsoll.ScalingRole) {
-	for _, template := range w.entry.Templates {
-		obj := template.Object()
-		obj.Spec.Role.DirectWrites = plimsoll.DirectWritesDeny
+	for _, obj := range w.entry.Objects(catalogue.Options{Enforcement: plimsoll.EnforcementEnforce}, true) {
 		if role := templates.Pending(obj, workload, templates.Namespace{Name: namespace}, &s.Inventory); role != nil {
 			roles = append(roles, role)
 		}
@@ -187,13 +207,19 @@ func (w world) pending(s *snapshot.Snapshot, workload *workloads.Workload) (role
 // snapshot has the objects and their roles. Like the server, it reads only the owners that the entry lists.
 func (w world) snapshot(t *testing.T) *snapshot.Snapshot {
 	s := &snapshot.Snapshot{
-		ListPods: func(context.Context, *workloads.Workload) ([]corev1.Pod, error) { return nil, nil },
+		ListPods: w.pods,
+		Asker: &ask.Asker{Send: func(context.Context, answers.Question) (*http.Response, error) {
+			return &http.Response{StatusCode: http.StatusOK, Body: io.NopCloser(strings.NewReader(w.answer))}, nil
+		}},
 		Find: func(_ context.Context, owner workloads.Ref) (*unstructured.Unstructured, error) {
 			if !slices.ContainsFunc(w.entry.Kinds, func(k catalogue.Kind) bool { return k.Use == "Owner" && k.Group == owner.Kind.Group }) {
 				return nil, bounds.UnavailableError("the entry lists no such Owner")
 			}
 			return w.get(t, owner.Name), nil
 		},
+	}
+	for _, hpa := range w.hpas {
+		s.PutAutoscaler(hpa)
 	}
 	for _, obj := range w.objects {
 		workload := w.workload(t, obj)
@@ -205,11 +231,26 @@ func (w world) snapshot(t *testing.T) *snapshot.Snapshot {
 	return s
 }
 
+func (w world) pods(_ context.Context, of *workloads.Workload) (pods []corev1.Pod, err error) {
+	var sts appsv1.StatefulSet
+	object, err := of.Object()
+	if w.answer == "" || err != nil || runtime.DefaultUnstructuredConverter.FromUnstructured(object, &sts) != nil {
+		return nil, err
+	}
+	for i := range of.Replicas {
+		pods = append(pods, corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint(of.Name, "-", i)}, Spec: sts.Spec.Template.Spec, Status: corev1.PodStatus{
+			Phase: corev1.PodRunning, PodIP: "192.0.2.1", Conditions: []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue}},
+		}})
+	}
+	return pods, nil
+}
+
 // judge answers a write as the guard does. before is nil for a creation.
-func (w world) judge(t *testing.T, before, after *unstructured.Unstructured, autoscaler bool) bounds.Verdict {
+func (w world) judge(t *testing.T, before, after *unstructured.Unstructured, how write) bounds.Verdict {
+	w.answer = how.Answer
 	s := w.snapshot(t)
-	direct := bounds.Write{Before: w.workload(t, before), After: w.workload(t, after), Autoscaler: autoscaler}
-	direct.Generated = w.pending(s, direct.After)
+	direct := bounds.Write{Before: w.workload(t, before), After: w.workload(t, after), Autoscaler: how.Autoscaler, ViaScale: how.ViaScale || how.Autoscaler}
+	direct.Generated = w.pending(s, direct.After.WithCountsOf(direct.Before))
 	proposal, err := s.Checker().Resolver.Propose(t.Context(), direct)
 	must(t, err)
 	verdict, err := proposal.Judge(t.Context())

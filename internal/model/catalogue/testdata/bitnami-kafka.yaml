@@ -1,6 +1,6 @@
 objects:
   - name: a-controller
-    labels: {app.kubernetes.io/name: kafka, app.kubernetes.io/component: controller-eligible, app.kubernetes.io/managed-by: Helm, app.kubernetes.io/instance: a}
+    labels: {app.kubernetes.io/name: overridden, app.kubernetes.io/component: controller-eligible, app.kubernetes.io/part-of: kafka, app.kubernetes.io/managed-by: Helm, app.kubernetes.io/instance: a}
     spec: {replicas: 3, template: {spec: {containers: [{name: main, env: [{name: BITNAMI_DEBUG, value: "false"}]}]}}}
   - {name: a-broker, like: a-controller, labels: {app.kubernetes.io/component: broker}}
   - {name: dev-controller, like: a-controller, labels: {app.kubernetes.io/instance: dev}, spec: {replicas: 1}}

@@ -1,12 +1,12 @@
 objects:
   - name: a
-    labels: {app.kubernetes.io/name: mongodb, app.kubernetes.io/component: mongodb, app.kubernetes.io/managed-by: Helm, app.kubernetes.io/instance: a}
-    spec: {replicas: 2, template: {spec: {containers: [{name: main, env: [{name: BITNAMI_DEBUG, value: "false"}, {name: MONGODB_REPLICA_SET_NAME, value: "rs0"}]}]}}}
+    labels: {app.kubernetes.io/name: overridden, app.kubernetes.io/component: mongodb, app.kubernetes.io/managed-by: Helm, app.kubernetes.io/instance: a}
+    spec: {replicas: 2, template: {spec: {containers: [{name: main, env: [{name: BITNAMI_DEBUG, value: "false"}, {name: MONGODB_PORT_NUMBER}, {name: MONGODB_REPLICA_SET_NAME, value: "rs0"}]}]}}}
   - {name: a-arbiter, like: a, labels: {app.kubernetes.io/component: arbiter}, spec: {replicas: 1}}
   - name: alone
     like: a
     labels: {app.kubernetes.io/instance: alone}
-    spec: {replicas: 1, template: {spec: {containers: [{name: main, env: [{name: BITNAMI_DEBUG, value: "false"}]}]}}}
+    spec: {replicas: 1, template: {spec: {containers: [{name: main, env: [{name: BITNAMI_DEBUG, value: "false"}, {name: MONGODB_PORT_NUMBER}]}]}}}
   - {name: default, like: alone, kind: Deployment, labels: {app.kubernetes.io/instance: default}}
   - {name: other-chart, like: a, labels: {app.kubernetes.io/instance: other}, spec: {template: {spec: {containers: [{name: main, env: []}]}}}}
 roles:

@@ -1,7 +1,7 @@
 objects:
   - name: a
-    labels: {app.kubernetes.io/name: redis-cluster, app.kubernetes.io/managed-by: Helm, app.kubernetes.io/instance: a}
-    spec: {replicas: 6, template: {spec: {containers: [{name: main, env: [{name: REDIS_AOF_ENABLED, value: "yes"}]}]}}}
+    labels: {app.kubernetes.io/name: overridden, app.kubernetes.io/managed-by: Helm, app.kubernetes.io/instance: a}
+    spec: {replicas: 6, template: {spec: {containers: [{name: main, env: [{name: REDIS_AOF_ENABLED, value: "yes"}, {name: REDIS_NODES}]}]}}}
   - {name: dev, like: a, labels: {app.kubernetes.io/instance: dev}, spec: {replicas: 3}}
   - {name: other-chart, like: a, labels: {app.kubernetes.io/instance: other}, spec: {template: {spec: {containers: [{name: main, env: []}]}}}}
 roles:

@@ -1,6 +1,6 @@
 objects:
   - name: a
-    labels: {app.kubernetes.io/name: zookeeper, app.kubernetes.io/component: zookeeper, app.kubernetes.io/managed-by: Helm, app.kubernetes.io/instance: a}
+    labels: {app.kubernetes.io/name: overridden, app.kubernetes.io/component: zookeeper, app.kubernetes.io/managed-by: Helm, app.kubernetes.io/instance: a}
     spec: {replicas: 3, template: {spec: {containers: [{name: main, env: [{name: BITNAMI_DEBUG, value: "false"}, {name: ZOO_SERVERS, value: "a-0.svc:2888:3888::1 a-1.svc:2888:3888::2 a-2.svc:2888:3888::3"}]}]}}}
   - name: default
     like: a

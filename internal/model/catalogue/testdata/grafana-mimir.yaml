@@ -1,7 +1,7 @@
 objects:
   - name: a-ingester
-    labels: {app.kubernetes.io/name: mimir, app.kubernetes.io/component: ingester, app.kubernetes.io/part-of: memberlist, app.kubernetes.io/instance: a}
-    spec: {replicas: 3, template: {spec: {containers: [{name: main, args: [-target=ingester]}]}}}
+    labels: {app.kubernetes.io/name: overridden, app.kubernetes.io/component: ingester, app.kubernetes.io/part-of: memberlist, app.kubernetes.io/instance: a}
+    spec: {replicas: 3, template: {spec: {containers: [{name: main, args: [-target=ingester, -config.file=/etc/mimir/mimir.yaml]}]}}}
   - {name: a-store-gateway, like: a-ingester, labels: {app.kubernetes.io/component: store-gateway}, spec: {replicas: 6}}
   - {name: a-alertmanager, like: a-store-gateway, labels: {app.kubernetes.io/component: alertmanager}}
   - {name: default-ingester-zone-a, like: a-ingester, labels: {app.kubernetes.io/instance: default, zone: zone-a}, spec: {replicas: 1}}
@@ -10,7 +10,7 @@ objects:
   - name: migrating
     like: a-ingester
     labels: {app.kubernetes.io/instance: migrating}
-    spec: {template: {spec: {containers: [{name: main, args: [-blocks-storage.tsdb.flush-blocks-on-shutdown=true]}]}}}
+    spec: {template: {spec: {containers: [{name: main, args: [-config.file=/etc/mimir/mimir.yaml, -blocks-storage.tsdb.flush-blocks-on-shutdown=true]}]}}}
   - {name: other-chart, like: a-ingester, labels: {app.kubernetes.io/instance: other, app.kubernetes.io/name: grafana-mimir, app.kubernetes.io/part-of: grafana-mimir}}
 roles:
   a-mimir-ingester: [a-ingester]

@@ -1,10 +1,10 @@
 objects:
   - name: a
-    labels: {app: minio, heritage: Helm, chart: minio-5.4.0, release: a}
-    spec: {replicas: 16}
+    labels: {app: alias, heritage: Helm, chart: alias-5.4.0, release: a}
+    spec: {replicas: 16, template: {spec: {containers: [{name: alias, command: [sh, -ce, minio server /export], env: [{name: MINIO_ROOT_USER}]}]}}}
   - {name: dev, like: a, labels: {release: dev}, spec: {replicas: 4}}
   - {name: standalone, like: dev, kind: Deployment, labels: {release: standalone}, spec: {replicas: 1}}
-  - {name: other-chart, like: a, labels: {release: other, chart: object-store-1.0.0}}
+  - {name: other-chart, like: a, labels: {release: other}, spec: {template: {spec: {containers: [{name: client, env: [{name: MINIO_ROOT_USER}]}]}}}}
 roles:
   a-minio-server: [a]
   dev-minio-server: [dev]

@@ -1,0 +1,13 @@
+objects:
+  - name: a
+    labels: {app.kubernetes.io/component: postgresql, app.kubernetes.io/managed-by: Helm, app.kubernetes.io/instance: a}
+    spec: {replicas: 3, volumeClaimTemplates: [{metadata: {name: data}}], template: {spec: {containers: [{name: main, env: [{name: REPMGR_PARTNER_NODES}]}]}}}
+  - {name: dev, like: a, labels: {app.kubernetes.io/instance: dev}, spec: {replicas: 1}}
+  - {name: other-chart, like: a, labels: {app.kubernetes.io/instance: other}, spec: {template: {spec: {containers: [{name: main, env: []}]}}}}
+roles:
+  a-bitnami-postgresql-ha: [a]
+  dev-bitnami-postgresql-ha: [dev]
+writes:
+  - {why: a step down, to: a, spec: {replicas: 2}, refused: may be the primary}
+  - {why: a confirmed step down, to: a, spec: {replicas: 2}, confirm: 3-to-2}
+  - {why: an autoscaler steps up, to: a, spec: {replicas: 5}, autoscaler: true}
