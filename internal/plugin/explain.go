@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -55,7 +56,7 @@ func (p *plugin) explainCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "explain NAME",
 		Short: "Show what a request would be granted, and every rule that takes part",
-		Long:  "NAME is a Scaler, a workload, or a role with one group. Nothing is changed.",
+		Long:  "NAME is a Scaler, a workload, or a role with one group, and may be given as KIND/NAME. Nothing is changed.",
 		Example: `  # What would happen if the autoscaler asked for 1?
   kubectl plimsoll explain lake-datanode-default --replicas 1`,
 		Args: cobra.ExactArgs(1), ValidArgsFunction: p.completeNames(true),
@@ -90,11 +91,26 @@ func (p *plugin) explainCommand() *cobra.Command {
 	return cmd
 }
 
-// findSubject gives a group that has no Scaler of its own in the shape of one.
-func findSubject(ctx context.Context, s *snapshot.Snapshot, namespace, name string) (*bounds.Scaler, error) {
+var shortNames = map[*workloads.Kind]string{workloads.StatefulSet: "sts", workloads.Deployment: "deploy"}
+
+// findSubject finds NAME or KIND/NAME. It gives a group that has no Scaler of its own in the shape of one.
+func findSubject(ctx context.Context, s *snapshot.Snapshot, namespace, arg string) (*bounds.Scaler, error) {
 	checker := s.Checker()
-	if scaler, err := checker.Scaler(ctx, namespace, name); scaler != nil || err != nil {
-		return scaler, err
+	kind, name, typed := strings.Cut(arg, "/")
+	if !typed {
+		kind, name = "", arg
+	}
+	is := func(names ...string) bool {
+		resource, _, _ := strings.Cut(strings.ToLower(kind), ".")
+		return !typed || slices.Contains(names, resource)
+	}
+	isOf := func(w *workloads.Workload) bool {
+		return w != nil && is(strings.ToLower(w.Kind.Kind), w.Kind.Resource, shortNames[w.Kind])
+	}
+	if scaler, err := checker.Scaler(ctx, namespace, name); err != nil {
+		return nil, err
+	} else if scaler != nil && (is("scaler", "scalers") || scaler.PerRole == nil && (isOf(scaler.Groups[0].Holder) || isOf(scaler.Groups[0].Runner))) {
+		return scaler, nil
 	}
 	alone := func(view *bounds.View, g *workloads.Group) *bounds.Scaler {
 		return &bounds.Scaler{View: view, Name: g.Name, Groups: []*workloads.Group{g}}
@@ -102,13 +118,15 @@ func findSubject(ctx context.Context, s *snapshot.Snapshot, namespace, name stri
 	for _, w := range s.Inventory.Holding(namespace, name) {
 		if view, err := checker.Resolver.ViewOf(ctx, w); err != nil {
 			return nil, err
-		} else if g := view.Group(name); g != nil {
+		} else if g := view.Group(name); g != nil && (isOf(g.Holder) || isOf(g.Runner)) {
 			return alone(view, g), nil
+		} else if groups := view.GroupsIn(w); typed && w.Name == name && isOf(w) && len(groups) == 1 {
+			return alone(view, groups[0]), nil
 		}
 	}
 	object := s.Inventory.Role(namespace, name)
-	if object == nil {
-		return nil, fmt.Errorf("no role in namespace %s has a Scaler or a group named %q", namespace, name)
+	if object == nil || !is("scalingrole", "scalingroles") {
+		return nil, fmt.Errorf("no role in namespace %s has a Scaler or a group named %q", namespace, arg)
 	}
 	role, view, err := checker.Resolver.ViewOfRole(ctx, object)
 	if err != nil {
@@ -129,6 +147,8 @@ func explain(subject *bounds.Scaler, plan planner.Plan) explanation {
 	switch rule := subject.Forbidden(subject.Groups[0].Name); {
 	case rule != nil:
 		e.Notes = append(e.Notes, fmt.Sprintf("There is no Scaler: %s (%s). The bounds hold for direct writes.", rule, rule.Source))
+	case len(subject.OverAutoscalers().Roles) == 0:
+		e.Notes = append(e.Notes, "There is no Scaler, and autoscalers are exempt. This is the answer to kubectl scale.")
 	case bounds.Denies(plan.Decision):
 		e.Notes = append(e.Notes, "The Scaler would answer 403 and write nothing.")
 	case len(subject.Groups) > 1:

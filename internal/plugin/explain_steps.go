@@ -18,7 +18,7 @@ import (
 
 // stepReport is one step rule. Allows is unset if the request is no step in its direction.
 type stepReport struct {
-	Role      string `json:"role"`
+	Role      string `json:"role,omitempty"`
 	Source    string `json:"source"`
 	Value     string `json:"value"`
 	Allows    *int32 `json:"allows,omitempty"`
@@ -69,7 +69,7 @@ func (p *plugin) printSteps(steps []stepReport) {
 
 // waitsFor says what holds back the next step of each of a role's groups, where waiting can end that.
 func waitsFor(ctx context.Context, s *snapshot.Snapshot, object *plimsoll.ScalingRole) (waits []string, err error) {
-	if object.Spec.ScaleDown == nil && object.Spec.ScaleUp == nil {
+	if !constraints.Paces(&object.Spec) {
 		return nil, nil
 	}
 	role, view, err := s.Checker().Resolver.ViewOfRole(ctx, object)

@@ -60,7 +60,7 @@ func (p *plugin) scaleCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "scale NAME --replicas N",
 		Short: "Take a count to N in the steps that its roles allow",
-		Long: "NAME is a Scaler, a workload, or a role with one group. scale shows each step and what it waits for.\n" +
+		Long: "NAME is a Scaler, a workload, or a role with one group, and may be given as KIND/NAME. scale shows each step and what it waits for.\n" +
 			"It keeps no state, so it can be interrupted and run again. It exits with 1 if it does not arrive.",
 		Example: `  # See the steps, then take them
   kubectl plimsoll scale etcd --replicas 3 --dry-run
@@ -151,6 +151,7 @@ func (p *plugin) takeStep(ctx context.Context, o scaleOptions, j *journey) (wait
 	current, _ := subject.Counts()
 	if j.From < 0 {
 		j.From = current
+		p.warnOfHelm(subject, o)
 	}
 	if current == o.replicas {
 		return "", true, nil
@@ -195,6 +196,14 @@ func (p *plugin) takeStep(ctx context.Context, o scaleOptions, j *journey) (wait
 	j.Steps = append(j.Steps, journeyStep{From: current, To: granted, Confirmed: plan.Confirmed})
 	p.progress("%s: %d to %d.", subject.Name, current, granted)
 	return "", false, nil
+}
+
+// warnOfHelm says, before any step, what the next helm upgrade will make of the new count.
+func (p *plugin) warnOfHelm(subject *bounds.Scaler, o scaleOptions) {
+	if current, _ := subject.Counts(); current != o.replicas && subject.Groups[0].Holder.Release != "" {
+		fmt.Fprintln(p.ErrOut, text.Line(fmt.Sprintf("Warning: %s is of Helm release %s. If its chart sets the count, set that to %d in the release's values before the next helm upgrade. "+
+			"An upgrade to any other count will conflict with this one, and need --force-conflicts.", subject.Name, subject.Groups[0].Holder.Release, o.replicas)))
+	}
 }
 
 // planNext plans the next step, and shows what the pods were asked where that is news.

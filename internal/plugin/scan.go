@@ -24,7 +24,7 @@ func (p *plugin) scanCommand() *cobra.Command {
 			"1 when a part of the files is broken, and 2 when it could not run.",
 		Example: `  # Look at a cluster, then install with what the catalogue recognises
   kubectl plimsoll scan -A
-  kubectl plimsoll scan -A --values > values.yaml
+  kubectl plimsoll scan -A --values > values.new && mv values.new values.yaml
 
   # Look at a chart, with no cluster
   helm template ./chart | kubectl plimsoll scan -f -`,
@@ -37,6 +37,8 @@ func (p *plugin) scanCommand() *cobra.Command {
 			switch {
 			case err != nil:
 				return err
+			case values && report.ValuesUnknown:
+				return errors.New("you may not list ScalingRoleTemplates, so the values would switch off the entries that are on")
 			case values:
 				printProblems(p.ErrOut, notRead, report.Unread)
 				err = printDocuments(p.Out, report.Values)
@@ -58,8 +60,8 @@ func (p *plugin) scanCommand() *cobra.Command {
 		},
 	}
 	cmd.Flags().StringArrayVarP(&files, "filename", "f", nil, "Scan a file, a directory or - for standard input, and no cluster; may be repeated")
-	cmd.Flags().BoolVar(&values, "values", false, "Print only the chart's values for what was recognised")
-	cmd.Flags().BoolVar(&roles, "starter-roles", false, "Print only a starter role for each unprotected StatefulSet")
+	cmd.Flags().BoolVar(&values, "values", false, "Print only the chart's values: the entries that are on, and those that would protect more")
+	cmd.Flags().BoolVar(&roles, "starter-roles", false, "Print only a starter role for each StatefulSet or custom resource that has no role and no product's entry")
 	cmd.MarkFlagsMutuallyExclusive("values", "starter-roles")
 	p.addAllNamespaces(cmd)
 	return cmd

@@ -28,22 +28,21 @@ func (p *plugin) printScan(report *scan.Report) error {
 	}{{"Out of bounds", report.OutOfBounds}, {"Problems", report.Problems}, {"Unchecked", report.Unchecked}, {notRead, report.Unread}} {
 		printProblems(p.Out, section.title, section.problems)
 	}
-	if len(report.Values.Products) > 0 {
-		fmt.Fprintf(p.Out, "\n%s\n", p.paint(bold, "# Add these to the chart's values. They start under Audit. --values prints them alone."))
+	if len(report.Proposed) > 0 {
+		fmt.Fprintf(p.Out, "\n%s\n", p.paint(bold, "# The chart's values, which --values prints alone. New, and under Audit: "+strings.Join(report.Proposed, ", ")))
 		if err := printDocuments(p.Out, report.Values); err != nil {
 			return err
 		}
 	}
 	if n := len(report.StarterRoles); n > 0 {
-		fmt.Fprintf(p.Out, "\n%s\n", p.paint(bold, fmt.Sprintf("# Starter role 1 of %d, to edit and apply. --starter-roles prints them all.", n)))
-		return printDocuments(p.Out, report.StarterRoles[0])
+		fmt.Fprintf(p.Out, "\nFor rules of your own, --starter-roles prints a role to edit for %d of the workloads.\n", n)
 	}
 	return nil
 }
 
 func (p *plugin) printGroups(groups []*scan.Group) {
 	if len(groups) == 0 {
-		fmt.Fprintln(p.Out, "Found no StatefulSet, and nothing else that a role or the catalogue covers.")
+		fmt.Fprintln(p.Out, "Found no StatefulSet, no autoscaled workload, and nothing else that a role or the catalogue covers.")
 		return
 	}
 	table, totals := printers.GetNewTabWriter(p.Out), map[scan.State]int{}

@@ -38,6 +38,8 @@ type roleReport struct {
 	// Autoscalers lists those that reach each group.
 	Autoscalers map[string][]plimsoll.AutoscalerReference `json:"autoscalers,omitempty"`
 	LastRefusal *autoscaling.Refusal                      `json:"lastRefusal,omitempty"`
+	// Rules are the role's step rules, and its removal if that needs a confirmation.
+	Rules []stepReport `json:"rules,omitempty"`
 	// Waiting says what holds back the next step.
 	Waiting []string `json:"waiting,omitempty"`
 }
@@ -58,7 +60,7 @@ func (p *plugin) statusCommand() *cobra.Command {
   kubectl plimsoll status lake-datanode -n data -o json`,
 		Args: cobra.MaximumNArgs(1), ValidArgsFunction: p.completeNames(false),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			report, err := p.status(cmd.Context(), strings.Join(args, ""))
+			report, err := p.status(cmd.Context(), strings.TrimPrefix(strings.Join(args, ""), "scalingrole/"))
 			if err != nil {
 				return err
 			}
@@ -85,7 +87,8 @@ func (p *plugin) status(ctx context.Context, only string) (*statusReport, error)
 
 	report := &statusReport{Roles: []roleReport{}}
 	for _, role := range s.Inventory.AllRoles() {
-		if only == "" || role.Name == only {
+		// A fallback has a role in wait for every workload that may yet get an autoscaler.
+		if idle := role.Spec.Workloads.Fallback && len(role.Status.Groups) == 0; only == "" && !idle || role.Name == only {
 			r := describeRole(s, role, refusals)
 			if r.Waiting, err = waitsFor(ctx, s, role); err != nil {
 				return nil, err
@@ -123,6 +126,10 @@ func inNamespace(c snapshot.Cluster) string {
 
 func describeRole(s *snapshot.Snapshot, role *plimsoll.ScalingRole, refusals map[types.NamespacedName]*autoscaling.Refusal) roleReport {
 	r := roleReport{Namespace: role.Namespace, Name: role.Name, ScalingRoleStatus: role.Status, Autoscalers: map[string][]plimsoll.AutoscalerReference{}}
+	r.Rules = slices.Concat(declaredSteps("spec.scaleDown.", role.Spec.ScaleDown), declaredSteps("spec.scaleUp.", role.Spec.ScaleUp))
+	if role.Spec.Removal == plimsoll.RemovalConfirmed {
+		r.Rules = append(r.Rules, stepReport{Source: "spec.removal", Value: string(role.Spec.Removal)})
+	}
 	for _, g := range role.Status.Groups {
 		reaching := s.Index.Targeting(findings.ScalerTarget(role.Namespace, cmp.Or(g.Scaler, g.Name)))
 		key := workloads.Key{Kind: workloads.KindOf(role.Spec.Workloads), Namespace: role.Namespace, Name: g.Name}
@@ -170,12 +177,19 @@ func (p *plugin) printRole(role roleReport) {
 			names = append(names, strings.Replace(strings.ToLower(a.Kind), "horizontalpodautoscaler", "hpa", 1)+"/"+a.Name)
 		}
 		scaler := cmp.Or(g.Scaler, "-")
-		if g.Autoscaling == plimsoll.AutoscalingForbidden {
-			scaler = "(Forbidden)"
+		if g.Autoscaling != plimsoll.AutoscalingAllowed {
+			scaler = "(" + string(g.Autoscaling) + ")"
 		}
 		fmt.Fprintf(table, "  %s\t%s\t%s\t%d\t%d\t%s\t%s\n", g.Name, scaler, cmp.Or(strings.Join(names, ","), "-"), g.Replicas, g.Floor, limitText(g.Limit), p.gauge(g))
 	}
 	_ = table.Flush()
+	var rules []string
+	for _, rule := range role.Rules {
+		rules = append(rules, strings.TrimPrefix(rule.Source, "spec.")+": "+rule.Value)
+	}
+	if len(rules) > 0 {
+		fmt.Fprintf(p.Out, "  Rules: %s\n", strings.Join(rules, ", "))
+	}
 	if len(role.Conditions) == 0 {
 		fmt.Fprintf(p.Out, "  %s: Plimsoll has not seen this role yet.\n", p.paint(red, "Not Ready"))
 	}

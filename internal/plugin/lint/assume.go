@@ -40,3 +40,6 @@ func (l *Linter) allTemplates() []*plimsoll.ScalingRoleTemplate {
 	maps.Copy(all, l.templates)
 	return slices.SortedFunc(maps.Values(all), func(a, b *plimsoll.ScalingRoleTemplate) int { return cmp.Compare(a.Name, b.Name) })
 }
+
+// HasTemplate reports whether the files have a template of some name.
+func (l *Linter) HasTemplate(name string) bool { return l.templates[name] != nil }

@@ -42,10 +42,10 @@ func (a across) checkRole(ctx context.Context, resolver *bounds.Resolver, object
 		}
 	}
 	// Nobody has asked for an assumed role, so nobody expects it to match or its steps to be checked.
-	expected := !a.Live && !a.isAssumed(a.generated[object])
+	expected := !a.Live && !a.isAssumed(a.generated[object]) && !object.Spec.Workloads.Fallback
 	if len(role.Members) == 0 {
-		if expected {
-			a.unchecked(a.aboutRole(object, "spec.workloads", "no workload in the input matches", ""))
+		if p := a.aboutRole(object, "spec.workloads", a.nothingMatches(), ""); expected || p.File != "" && a.generated[object] == nil {
+			a.unchecked(p)
 		}
 		return nil
 	}
@@ -70,6 +70,13 @@ func (a across) checkRole(ctx context.Context, resolver *bounds.Resolver, object
 		}
 	}
 	return nil
+}
+
+func (a across) nothingMatches() string {
+	if a.Live {
+		return "no workload in the input or in the cluster matches"
+	}
+	return "no workload in the input matches"
 }
 
 // checkCounts reports the counts that are outside a role's bounds.

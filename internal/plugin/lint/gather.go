@@ -24,8 +24,8 @@ import (
 	plimsoll "github.com/plimsoll-io/plimsoll/pkg/apis/plimsoll/v1alpha1"
 )
 
-// defaultOwnNamespace is where Plimsoll runs, as far as lint can know.
-const defaultOwnNamespace = "plimsoll-system"
+// DefaultOwnNamespace is where Plimsoll runs, as far as lint can know.
+const DefaultOwnNamespace = "plimsoll-system"
 
 // gather puts the files' objects in the snapshot, with the roles that templates would generate.
 func (a across) gather(ctx context.Context) error {
@@ -155,8 +155,8 @@ func (a across) expand(t *plimsoll.ScalingRoleTemplate) {
 		}
 		known = labels.Merge(known, labels.Set{corev1.LabelMetadataName: namespace})
 		for _, w := range a.Inventory.Selected(namespace, selection) {
-			matched = true
-			if role := templates.Pending(t, w, templates.Namespace{Name: namespace, Labels: known, Own: namespace == defaultOwnNamespace}, &a.Inventory); role != nil {
+			matched = matched || templates.MayMatch(t, w)
+			if role := templates.Pending(t, w, templates.Namespace{Name: namespace, Labels: known, Own: namespace == DefaultOwnNamespace}, &a.Inventory); role != nil {
 				a.Inventory.PutRole(role)
 				a.generated[role] = t
 			} else if !ok && t.Spec.NamespaceSelector != nil {
@@ -164,7 +164,7 @@ func (a across) expand(t *plimsoll.ScalingRoleTemplate) {
 			}
 		}
 	}
-	if !matched && !a.Live && !a.isAssumed(t) {
-		a.unchecked(a.about(id, "spec.role.workloads", "no workload in the input matches", ""))
+	if !matched && !a.isAssumed(t) {
+		a.unchecked(a.about(id, "spec.role.workloads", a.nothingMatches(), ""))
 	}
 }

@@ -40,7 +40,7 @@ func (a across) checkStep(ctx context.Context, declared *workloads.Workload) err
 	switch {
 	case v.Cause.Reason == constraints.ReasonRemoval:
 		field, fix = "metadata.labels", "Keep it in the role, or "+confirm+"."
-	case v.Cause.Reason == constraints.ReasonUnconfirmed:
+	case v.Cause.Reason == constraints.ReasonUnconfirmed, v.Cause.Reason == constraints.ReasonNotViaScale:
 		fix = "If you mean it, " + confirm + "."
 	case v.Granted != v.Group.Replicas:
 		fix = fmt.Sprintf("Set it to %d, and take the next step in a later change.", v.Granted)

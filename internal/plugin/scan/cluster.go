@@ -4,10 +4,14 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
+	"strings"
 	"time"
 
+	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -19,6 +23,7 @@ import (
 	"github.com/plimsoll-io/plimsoll/internal/model/workloads"
 	"github.com/plimsoll-io/plimsoll/internal/plugin/lint"
 	"github.com/plimsoll-io/plimsoll/internal/plugin/snapshot"
+	autoscaling "github.com/plimsoll-io/plimsoll/pkg/apis/autoscaling/v1alpha1"
 	plimsoll "github.com/plimsoll-io/plimsoll/pkg/apis/plimsoll/v1alpha1"
 )
 
@@ -44,7 +49,8 @@ func Cluster(ctx context.Context, c snapshot.Cluster, entries []catalogue.Entry,
 	if err := s.assume(entries, installed); err != nil {
 		return nil, err
 	}
-	kinds := s.linter.Kinds().Insert(workloads.StatefulSet.GroupKind())
+	s.scalable = scalableKinds(c)
+	kinds := s.linter.Kinds().Union(s.scalable).Insert(workloads.StatefulSet.GroupKind(), workloads.Deployment.GroupKind())
 	for _, role := range s.snapshot.Inventory.AllRoles() {
 		kinds.Insert(workloads.KindsOf(role.Spec.Workloads)...)
 	}
@@ -72,26 +78,61 @@ func (s *scanner) allowing(c snapshot.Cluster, kind schema.GroupKind, err error)
 	return nil
 }
 
-// loadPlimsoll reads the roles, and returns the names of the templates.
-func (s *scanner) loadPlimsoll(ctx context.Context, c snapshot.Cluster) (sets.Set[string], error) {
+// scalableKinds lists the custom kinds that have /scale.
+func scalableKinds(c snapshot.Cluster) sets.Set[schema.GroupKind] {
+	kinds := sets.New[schema.GroupKind]()
+	// One API that is down hides no other.
+	_, lists, err := c.Discovery.ServerGroupsAndResources()
+	if err != nil {
+		c.Skipped(fmt.Errorf("some kinds with /scale may be missing: %w", err))
+	}
+	for _, list := range lists {
+		group := schema.FromAPIVersionAndKind(list.GroupVersion, "").Group
+		for _, r := range list.APIResources {
+			scales := slices.ContainsFunc(list.APIResources, func(sub metav1.APIResource) bool { return sub.Name == r.Name+"/scale" })
+			if scales && r.Namespaced && strings.Contains(group, ".") && group != autoscaling.GroupVersion.Group {
+				kinds.Insert(schema.GroupKind{Group: group, Kind: r.Kind})
+			}
+		}
+	}
+	return kinds
+}
+
+// loadPlimsoll reads the roles, and returns the templates by name. It gives neither if nothing enforces them.
+func (s *scanner) loadPlimsoll(ctx context.Context, c snapshot.Cluster) (map[string]*plimsoll.ScalingRoleTemplate, error) {
+	s.Plimsoll = NotInstalled
 	// A list would not tell: RBAC refuses it before anybody looks whether the kind exists.
 	if _, err := c.Object(ctx, roleKind, true); errors.As(err, new(discover.NotInstalledError)) {
-		s.Plimsoll = NotInstalled
 		return nil, nil
 	} else if err != nil {
 		return nil, err
 	}
-	s.Plimsoll = Installed
-	if err := s.allowing(c, roleKind.GroupKind(), c.LoadRoles(ctx, s.snapshot)); err != nil {
+	unlisted := c.LoadRoles(ctx, s.snapshot)
+	if s.wasUninstalled(ctx, c) {
+		*s.snapshot = snapshot.Snapshot{Now: s.snapshot.Now}
+		return nil, nil
+	} else if err := s.allowing(c, roleKind.GroupKind(), unlisted); err != nil {
 		return nil, err
 	}
-	c.Namespace = ""
+	s.Plimsoll, c.Namespace = Installed, ""
 	templates, err := snapshot.List[plimsoll.ScalingRoleTemplate](ctx, c, plimsoll.GroupVersion.WithResource("scalingroletemplates"))
-	names := sets.New[string]()
+	byName := map[string]*plimsoll.ScalingRoleTemplate{}
 	for _, t := range templates {
-		names.Insert(t.Name)
+		byName[t.Name] = t
 	}
-	return names, s.allowing(c, templateKind.GroupKind(), err)
+	s.ValuesUnknown = err != nil
+	return byName, s.allowing(c, templateKind.GroupKind(), err)
+}
+
+// wasUninstalled reports whether the CRDs and their objects are all that is left, as after helm uninstall.
+func (s *scanner) wasUninstalled(ctx context.Context, c snapshot.Cluster) bool {
+	policies := admissionregistrationv1.SchemeGroupVersion.WithResource("validatingadmissionpolicies")
+	if _, err := c.Dynamic.Resource(policies).Get(ctx, "plimsoll-role-authors", metav1.GetOptions{}); !apierrors.IsForbidden(err) {
+		return apierrors.IsNotFound(err)
+	}
+	// Anybody may see whether Scalers are served, and a role's status says whether they were.
+	_, err := c.Object(ctx, autoscaling.GroupVersion.WithKind("Scaler"), true)
+	return s.snapshot.SingleNode != nil && !s.snapshot.ScalersOff && errors.As(err, new(discover.NotInstalledError))
 }
 
 // owners takes an owner from the lists where it can, which spares a call for each installation.

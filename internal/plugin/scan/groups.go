@@ -8,13 +8,13 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/plimsoll-io/plimsoll/internal/cluster/discover"
 	"github.com/plimsoll-io/plimsoll/internal/model/bounds"
 	"github.com/plimsoll-io/plimsoll/internal/model/findings"
-	"github.com/plimsoll-io/plimsoll/internal/model/inventory"
 	"github.com/plimsoll-io/plimsoll/internal/model/text"
 	"github.com/plimsoll-io/plimsoll/internal/model/workloads"
+	"github.com/plimsoll-io/plimsoll/internal/plugin/lint"
 	plimsoll "github.com/plimsoll-io/plimsoll/pkg/apis/plimsoll/v1alpha1"
 )
 
@@ -53,22 +53,26 @@ func (s *scanner) addRole(ctx context.Context, object *plimsoll.ScalingRole) err
 			return err
 		}
 		line := s.group(g, autoscalers)
+		if !object.Spec.Workloads.Fallback {
+			s.known.Insert(g.Holder.Key(), g.RunBy)
+		}
 		state, note := Recognised, ""
 		switch {
 		case role.InDoubt(g.Name):
 			state, note = Unknown, fmt.Sprintf("%s of %s gave no result", bounds.MatchField, cmp.Or(entry, "role "+role.Name))
 		case assumed:
-			product := s.Values.Products[entry]
-			if view.Forbidden(g.Name) == nil && slices.ContainsFunc(autoscalers, func(a *findings.Autoscaler) bool { return !a.Target.IsScaler() }) {
-				product.DirectAutoscalers = plimsoll.DirectAutoscalersRedirect
-			}
-			s.Values.Products[entry] = product
+			direct := slices.ContainsFunc(autoscalers, func(a *findings.Autoscaler) bool { return !a.Target.IsScaler() })
+			s.propose(entry, direct && slices.ContainsFunc(view.Scalable(role), g.Same))
 			if !slices.Contains(line.Products, entry) {
 				line.Products = append(line.Products, entry)
 			}
 		default:
 			state, note = s.protection(role)
 			line.Roles = append(line.Roles, role.Name)
+		}
+		// An unforced server-side apply meets Kubernetes' own conflict before the guard could clamp it.
+		if note == "" && role.Down.ViaScale && len(autoscalers) > 0 && s.evaluation.HasCount(g) {
+			note = "remove replicas from its manifest, if it is there"
 		}
 		if slices.Index(States, state) < slices.Index(States, line.State) {
 			line.State, line.Note = state, note
@@ -95,35 +99,55 @@ func (s *scanner) protection(role *bounds.Role) (state State, note string) {
 	return Protected, ""
 }
 
-// addTheRest adds the StatefulSets that are in no role.
+// addTheRest adds what is in no role and worth a line, and the starter roles.
 func (s *scanner) addTheRest() {
-	all := inventory.Selection{Kind: workloads.StatefulSet.GroupKind(), Selector: labels.Everything()}
 	for _, namespace := range s.snapshot.Inventory.Namespaces() {
-		for _, w := range s.snapshot.Inventory.Selected(namespace, all) {
-			if s.seen.Has(w.Key()) {
+		for _, w := range s.snapshot.Inventory.All(namespace) {
+			index, kind := &s.snapshot.Index, w.Kind.GroupKind()
+			autoscalers := append(index.Targeting(findings.WorkloadTarget(w)), index.Targeting(findings.ScalerTarget(namespace, w.Name))...)
+			_, ignored := w.Labels[plimsoll.IgnoreLabel]
+			stateful := kind == workloads.StatefulSet.GroupKind() || s.scalable.Has(kind)
+			if s.known.Has(w.Key()) || w.DeletionTimestamp != nil || !stateful && !ignored && len(autoscalers) == 0 {
 				continue
 			}
-			index := &s.snapshot.Index
-			autoscalers := append(index.Targeting(findings.WorkloadTarget(w)), index.Targeting(findings.ScalerTarget(namespace, w.Name))...)
-			line, owner := s.group(workloads.Whole(w), autoscalers), ownerOf(w)
-			if w.Owner() != nil {
-				line.Note = fmt.Sprintf("%s %s owns it", owner.Kind.Kind, owner.Name)
+			state, note, startable := s.unprotected(w, ignored)
+			if !s.seen.Has(w.Key()) {
+				line := s.group(workloads.Whole(w), autoscalers)
+				if line.State, line.Note = state, note; w.Kind.ReplicasPath == nil {
+					line.Replicas = nil
+				}
 			}
-			switch {
-			case s.unreadKinds.Has(roleKind.GroupKind()):
-				line.State, line.Note = Unknown, "you may not list ScalingRoles"
-			case s.unreadKinds.Has(owner.Kind):
-				line.State, line.Note = Unknown, line.Note+", and you may not list that kind"
-			case w.Owner() != nil && s.seen.Has(owner):
-				// A role on the StatefulSet would get in the way of an operator that scales it safely.
-				line.Note += ", and is covered only in part"
-			case w.Name == "":
-				line.Note = "a role cannot name it, since its name is generated"
-			default:
+			if stateful && startable {
 				s.StarterRoles = append(s.StarterRoles, s.starter(w, autoscalers))
 			}
 		}
 	}
+}
+
+// unprotected says why a workload is in no role, and what would protect it. startable is set if a starter role would.
+func (s *scanner) unprotected(w *workloads.Workload, ignored bool) (state State, note string, startable bool) {
+	owner := ownerOf(w)
+	owned := fmt.Sprintf("%s %s owns it", owner.Kind.Kind, owner.Name)
+	switch {
+	case s.unreadKinds.Has(roleKind.GroupKind()):
+		return Unknown, "you may not list ScalingRoles", false
+	case ignored:
+		return Ignored, "it has the label " + plimsoll.IgnoreLabel, false
+	case s.unreadKinds.Has(owner.Kind):
+		return Unknown, owned + ", and you may not list that kind", false
+	case w.Owner() != nil && s.seen.Has(owner):
+		// A role on the StatefulSet would get in the way of an operator that scales it safely.
+		return Unprotected, owned + ", and is covered only in part", false
+	case w.Name == "":
+		return Unprotected, "a role cannot name it, since its name is generated", false
+	case w.Namespace == metav1.NamespaceSystem || w.Namespace == lint.DefaultOwnNamespace:
+		return Unprotected, "the guard leaves its namespace out", false
+	case w.Owner() != nil:
+		return Unprotected, owned + "; a role on the count in that would protect it", true
+	case s.scalable.Has(w.Kind.GroupKind()):
+		return Unprotected, "a role would protect it; " + discover.HowToList(w.Kind, "Workload"), true
+	}
+	return Unprotected, "a role would protect it; see --starter-roles", true
 }
 
 // ownerOf is the key of a workload's controller owner. It is zero if there is none.

@@ -1,13 +1,14 @@
 package scan
 
 import (
+	"github.com/plimsoll-io/plimsoll/internal/model/catalogue"
 	"github.com/plimsoll-io/plimsoll/internal/plugin/lint"
 	plimsoll "github.com/plimsoll-io/plimsoll/pkg/apis/plimsoll/v1alpha1"
 )
 
 // Report is the result of a scan.
 type Report struct {
-	// Plimsoll says whether the cluster serves ScalingRoles. It is empty for files.
+	// Plimsoll says whether the cluster has it. It is empty for files.
 	Plimsoll Presence `json:"plimsoll,omitempty"`
 	Groups   []*Group `json:"groups"`
 	// OutOfBounds and Problems are what lint would say with Values installed.
@@ -15,9 +16,13 @@ type Report struct {
 	Problems    []lint.Problem `json:"problems"`
 	Unchecked   []lint.Problem `json:"unchecked"`
 	// Unread says what the user may not read, and which parts of the files are broken.
-	Unread       []lint.Problem          `json:"unread"`
-	Values       Values                  `json:"values"`
+	Unread []lint.Problem `json:"unread"`
+	Values Values         `json:"values"`
+	// Proposed names the entries in Values that are not switched on yet.
+	Proposed     []string                `json:"proposed"`
 	StarterRoles []*plimsoll.ScalingRole `json:"starterRoles"`
+	// ValuesUnknown is set if the entries that are switched on could not be read, and so are not in Values.
+	ValuesUnknown bool `json:"valuesUnknown,omitempty"`
 }
 
 // Presence says whether a cluster has Plimsoll.
@@ -29,7 +34,7 @@ const (
 	NotInstalled Presence = "NotInstalled"
 )
 
-// Group is a StatefulSet, or any other count that a role or the catalogue has.
+// Group is a StatefulSet, an autoscaled Deployment, a custom resource with /scale, or any other count that a role or the catalogue has.
 type Group struct {
 	Namespace string `json:"namespace"`
 	Kind      string `json:"kind"`
@@ -63,19 +68,16 @@ const (
 	Recognised State = "Recognised"
 	// Unknown means that something which could not be read or evaluated might give it another state.
 	Unknown State = "Unknown"
+	// Ignored means that the label plimsoll.io/ignore keeps it out of the catalogue's entries.
+	Ignored State = "Ignored"
 	// Unprotected means that it is in no role and no entry.
 	Unprotected State = "Unprotected"
 )
 
 // States lists the states, best first. A group has the best that any role gives it.
-var States = []State{Protected, Unguarded, Audited, Recognised, Unknown, Unprotected}
+var States = []State{Protected, Unguarded, Audited, Recognised, Unknown, Ignored, Unprotected}
 
-// Values are the chart's values that switch on what was recognised, under Audit.
+// Values are the chart's values for the entries that are switched on, and for those that are proposed.
 type Values struct {
-	Products map[string]Product `json:"products"`
-}
-
-// Product is the value of one entry.
-type Product struct {
-	DirectAutoscalers plimsoll.DirectAutoscalers `json:"directAutoscalers,omitempty"`
+	Products map[string]catalogue.Options `json:"products"`
 }

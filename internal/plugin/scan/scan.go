@@ -28,11 +28,13 @@ type scanner struct {
 	entries map[*plimsoll.ScalingRoleTemplate]string
 	// unreadKinds holds the kinds that the user may not list.
 	unreadKinds sets.Set[schema.GroupKind]
+	// scalable holds the custom kinds that have /scale.
+	scalable sets.Set[schema.GroupKind]
 
 	evaluation *lint.Evaluation
 	groups     map[count]*Group
-	// seen holds the objects that hold or run a group.
-	seen sets.Set[workloads.Key]
+	// seen holds the objects that hold or run a group, and known those that do in a role which is no fallback.
+	seen, known sets.Set[workloads.Key]
 }
 
 // count identifies a group, which different roles may know by different names.
@@ -45,10 +47,10 @@ func newScanner(linter *lint.Linter, now time.Time) *scanner {
 	return &scanner{
 		Report: Report{
 			Groups: []*Group{}, OutOfBounds: []lint.Problem{}, Problems: []lint.Problem{}, Unread: []lint.Problem{},
-			Values: Values{Products: map[string]Product{}}, StarterRoles: []*plimsoll.ScalingRole{},
+			Values: Values{Products: map[string]catalogue.Options{}}, Proposed: []string{}, StarterRoles: []*plimsoll.ScalingRole{},
 		},
 		linter: linter, snapshot: &snapshot.Snapshot{Now: now}, entries: map[*plimsoll.ScalingRoleTemplate]string{},
-		unreadKinds: sets.New[schema.GroupKind](), groups: map[count]*Group{}, seen: sets.New[workloads.Key](),
+		unreadKinds: sets.New[schema.GroupKind](), groups: map[count]*Group{}, seen: sets.New[workloads.Key](), known: sets.New[workloads.Key](),
 	}
 }
 
@@ -61,24 +63,44 @@ func Files(ctx context.Context, linter *lint.Linter, entries []catalogue.Entry, 
 	return s.finish(ctx, false)
 }
 
-// assume adds the catalogue's templates, but for the entries that the cluster has.
-func (s *scanner) assume(entries []catalogue.Entry, installed sets.Set[string]) error {
+// assume adds the catalogue's templates, but for the entries that the cluster has. Those go into the values as they are.
+func (s *scanner) assume(entries []catalogue.Entry, installed map[string]*plimsoll.ScalingRoleTemplate) error {
 	for _, entry := range entries {
-		// Either the entry is on, or somebody has applied a copy, which Helm would refuse to replace.
-		if slices.ContainsFunc(entry.Templates, func(t catalogue.Template) bool { return installed.Has(t.Name) }) {
+		if slices.ContainsFunc(entry.Templates, func(t catalogue.Template) bool {
+			return installed[t.Name] != nil && installed[t.Name].Labels[plimsoll.ProductLabel] == entry.Name
+		}) {
+			s.Values.Products[entry.Name] = entry.OptionsOf(installed, installed[catalogue.AnyStateful] != nil)
 			continue
 		}
-		for _, template := range entry.Templates {
-			// Values asks for Redirect wherever it makes a difference, so that a chart's autoscaler can stay as it is.
-			t := template.Object()
-			t.Spec.Role.DirectAutoscalers = plimsoll.DirectAutoscalersRedirect
+		// Helm would refuse to replace a copy that somebody has applied.
+		if slices.ContainsFunc(entry.Templates, func(t catalogue.Template) bool { return installed[t.Name] != nil || s.linter.HasTemplate(t.Name) }) {
+			continue
+		}
+		// Values asks for Redirect wherever it makes a difference, so that a chart's autoscaler can stay as it is.
+		for _, t := range entry.Objects(catalogue.Options{Enforcement: plimsoll.EnforcementEnforce, DirectAutoscalers: plimsoll.DirectAutoscalersRedirect}, true) {
 			if err := s.linter.Assume(t); err != nil {
 				return err
 			}
 			s.entries[t] = entry.Name
 		}
+		if entry.IsGeneral() {
+			s.propose(entry.Name, false)
+		}
 	}
 	return nil
+}
+
+// propose adds an entry to the values.
+func (s *scanner) propose(entry string, redirect bool) {
+	options, known := s.Values.Products[entry]
+	if !known {
+		s.Proposed = append(s.Proposed, entry)
+		slices.Sort(s.Proposed)
+	}
+	if redirect {
+		options.DirectAutoscalers = plimsoll.DirectAutoscalersRedirect
+	}
+	s.Values.Products[entry] = options
 }
 
 func (s *scanner) finish(ctx context.Context, live bool) (_ *Report, err error) {

@@ -24,7 +24,7 @@ import (
 func statefulSets(n int) (sets, hpas []string) {
 	for i := range n {
 		sets = append(sets, fmt.Sprintf(`{"apiVersion": "apps/v1", "kind": "StatefulSet", "metadata": {"namespace": "data", "name": "s%d",
-"labels": {"app.kubernetes.io/name": %q, "app.kubernetes.io/component": "nats", "app.kubernetes.io/managed-by": "Helm", "app.kubernetes.io/instance": "s%[1]d"}},
+"labels": {"app.kubernetes.io/component": %q, "app.kubernetes.io/managed-by": "Helm", "app.kubernetes.io/instance": "s%[1]d"}},
 "spec": {"replicas": 3, "volumeClaimTemplates": [{"metadata": {"name": "s-js"}}]}}`, i, []string{"nats", "other"}[i%2]))
 		hpas = append(hpas, fmt.Sprintf(`{"apiVersion": "autoscaling/v2", "kind": "HorizontalPodAutoscaler", "metadata": {"namespace": "data", "name": "s%d"},
 "spec": {"scaleTargetRef": {"apiVersion": "apps/v1", "kind": "StatefulSet", "name": "s%[1]d"}, "maxReplicas": 5}}`, i))

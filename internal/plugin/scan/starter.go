@@ -1,8 +1,6 @@
 package scan
 
 import (
-	"math"
-
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/plimsoll-io/plimsoll/internal/model/findings"
@@ -10,29 +8,32 @@ import (
 	plimsoll "github.com/plimsoll-io/plimsoll/pkg/apis/plimsoll/v1alpha1"
 )
 
-// starter is a role under Audit that objects to nothing which the workload and its autoscalers do today.
+// starter is a role under Audit. It has no floor, which would be that of the day on which it was written.
 func (s *scanner) starter(w *workloads.Workload, autoscalers []*findings.Autoscaler) *plimsoll.ScalingRole {
 	role := &plimsoll.ScalingRole{
 		TypeMeta:   metav1.TypeMeta{APIVersion: roleKind.GroupVersion().String(), Kind: roleKind.Kind},
 		ObjectMeta: metav1.ObjectMeta{Namespace: w.Namespace, Name: w.Name},
 		Spec: plimsoll.ScalingRoleSpec{
-			Workloads: plimsoll.Workloads{Name: w.Name}, Enforcement: plimsoll.EnforcementAudit,
-			Autoscaling: plimsoll.AutoscalingForbidden, Bounds: plimsoll.Bounds{Floor: max(w.Replicas, 0)},
-			Explanation: "The floor is the lowest count that was in use when this role was written.",
+			Workloads: plimsoll.Workloads{Name: w.Name}, Enforcement: plimsoll.EnforcementAudit, Autoscaling: plimsoll.AutoscalingForbidden,
+			ScaleDown: &plimsoll.StepRules{Allow: plimsoll.AllowConfirmed}, Removal: plimsoll.RemovalConfirmed,
+			Explanation: "A replica that goes may take its data or its vote along.",
 		},
+	}
+	spec := &role.Spec
+	if w.Kind != workloads.StatefulSet {
+		spec.Workloads.APIVersion, spec.Workloads.Kind = w.Kind.GroupVersion().String(), w.Kind.Kind
+	}
+	// An operator may replace what it owns.
+	if w.Owner() != nil {
+		spec.Removal = plimsoll.RemovalAllow
+	}
+	if len(autoscalers) > 0 {
+		spec.Autoscaling, spec.DirectAutoscalers = plimsoll.AutoscalingAllowed, plimsoll.DirectAutoscalersRedirect
+		spec.ScaleDown = &plimsoll.StepRules{MaxStep: new(int32(1)), WhenSettled: true}
 	}
 	// Applying the starter must not replace a role that selects something else.
 	for s.snapshot.Inventory.Role(role.Namespace, role.Name) != nil {
 		role.Name += ".starter"
-	}
-	if len(autoscalers) > 0 && !s.evaluation.HasCount(workloads.Whole(w)) {
-		role.Spec.Floor = math.MaxInt32
-	}
-	for _, a := range autoscalers {
-		role.Spec.Autoscaling, role.Spec.DirectAutoscalers = plimsoll.AutoscalingAllowed, plimsoll.DirectAutoscalersRedirect
-		for _, c := range a.Counts {
-			role.Spec.Floor = min(role.Spec.Floor, max(c.Value, 0))
-		}
 	}
 	return role
 }
