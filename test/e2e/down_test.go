@@ -54,6 +54,7 @@ func TestWhatPassesWhileNoReplicaAnswers(t *testing.T) {
 	closed.groups(5)
 	closed.role("floor: 3")
 	closed.awaitListed("r")
+	checkExemptWriters := alone(t).exemptWriters()
 	s.check(env.Install(t.Context(), "guard: {timeoutSeconds: 1}"))
 	s.eventually(func() error {
 		return differ("", strings.Trim(s.kubectl("get validatingwebhookconfiguration plimsoll -o jsonpath={.webhooks[*].timeoutSeconds}"), "1 "))
@@ -65,6 +66,7 @@ func TestWhatPassesWhileNoReplicaAnswers(t *testing.T) {
 	closed.refused("scale sts/a --replicas=1", "needs-an-answer", "no-answer-from-plimsoll/so-nothing-was-changed", "plimsoll.io/confirm-scale")
 	closed.hasCounts(5)
 	env.KillReplicas()
+	checkExemptWriters()
 	if wrong := outage.Check(s.try); len(wrong) > 0 {
 		t.Error(strings.Join(wrong, "\n"))
 	}

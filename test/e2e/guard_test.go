@@ -21,8 +21,8 @@ func TestQuorumCannotBeScaledByHand(t *testing.T) {
 	s := parallel(t)
 	s.apply("%s", workload{name: "a", replicas: 3, owner: s.product("")})
 	s.role("autoscaling: Forbidden, floor: 3, hardLimit: 3, explanation: They vote.")
-	const sentence = "Requested 1 replica, granted 3: role r has a floor of 3. They vote."
-	s.refused("scale sts/a --replicas=2 --dry-run=server", "granted 3")
+	const sentence = "Nothing was changed. Requested 1 replica, but role r has a floor of 3. They vote."
+	s.refused("scale sts/a --replicas=2 --dry-run=server", "floor of 3")
 	for range 3 {
 		s.fails(scaleclient.New(asEditor).StatefulSet(s.ns, "a").Set(t.Context(), 1), http.StatusForbidden, sentence)
 	}
@@ -56,11 +56,11 @@ func TestSecondSchedulerIsRefusedAtCreation(t *testing.T) {
 	s.eventually(func() error {
 		// No role exists yet.
 		out, _ := s.try(workload{name: "a", replicas: 2, labels: "role: r, instance: x"}.String(), "create", "--dry-run=server", "-f", "-")
-		return mentions(out, "granted 1")
+		return mentions(out, "A count of 1 would pass")
 	})
 	s.apply("%s", workload{name: "a", replicas: unset, labels: "role: r, instance: x"})
 	_, err := s.applyAs("test", workload{name: "b", replicas: 1, labels: "role: r, instance: x"}.String())
-	s.contains(fmt.Sprint(err), "Requested 1 replica, granted 0", "hard limit of 1")
+	s.contains(fmt.Sprint(err), "Requested 1 replica, but role r has a", "hard limit of 1")
 	s.hasCounts(1)
 }
 

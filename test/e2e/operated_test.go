@@ -68,7 +68,7 @@ func TestAnEditThatTheOperatorCouldNotCarryOutIsRefused(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			l := newLake(t, map[string]int{"a": 1})
 			l.register(limits[0], limits[1])
-			l.contains(fmt.Sprint(l.edit(map[string]int{"b": 1})), "spec.workers.roleGroups.b.replicas: Requested 1 replica, granted 0", "remove them first")
+			l.contains(fmt.Sprint(l.edit(map[string]int{"b": 1})), "spec.workers.roleGroups.b.replicas: Requested 1 replica, but role", "remove them first")
 			for _, groups := range []map[string]int{{"a": 0}, {"b": 1}} {
 				l.check(l.edit(groups))
 				l.operate()

@@ -86,7 +86,7 @@ func TestOrphanedPodsAreAdoptedAsAStep(t *testing.T) {
 	s.role(confirmedRemoval + ", scaleDown: {maxStep: 1}")
 	s.kubectl("delete sts/a --cascade=orphan")
 	_, err := s.applyAs("test", workload{name: "a", replicas: 2, pods: true}.String())
-	s.contains(fmt.Sprint(err), "Requested 2 replicas, granted 4")
+	s.contains(fmt.Sprint(err), "Requested 2 replicas, but")
 	s.apply("%s", workload{name: "a", replicas: 5, pods: true})
 }
 

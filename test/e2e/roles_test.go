@@ -155,11 +155,11 @@ func TestAllKindsBehaveAlike(t *testing.T) {
 			await(3)
 			s.awaitEarlier()
 
-			s.fails(direct.Set(t.Context(), 0), http.StatusForbidden, "granted 2")
+			s.fails(direct.Set(t.Context(), 0), http.StatusForbidden, "floor of 2")
 			_, err := s.applyAs("test", workload{kind: kind, name: "a", replicas: 5}.String())
-			s.contains(fmt.Sprint(err), "granted 3")
+			s.contains(fmt.Sprint(err), "Requested 5 replicas, but")
 			_, err = s.applyAs("test", workload{kind: kind, name: "c", replicas: 1}.String())
-			s.contains(fmt.Sprint(err), "granted 0")
+			s.contains(fmt.Sprint(err), "Nothing was changed")
 
 			s.role(role + ", directWrites: Clamp")
 			s.contains(direct.Put(t.Context(), scaleOf("a", 0)).Warning+direct.Update(t.Context(), 0).Warning, "granted 2")

@@ -36,19 +36,21 @@ func TestScanLeadsToProtection(t *testing.T) {
 	s.role("floor: 4")
 	s.apply("%s", workload{name: "other", replicas: 3, labels: "app: other"})
 	s.apply("%s", workload{name: "redis", replicas: 2, labels: airflowRedis})
+	s.apply("%s", workload{kind: "Pool", name: "pool", replicas: 2, labels: "app: other"})
 	s.temporary("%s", hpa("apiVersion: apps/v1, kind: StatefulSet, name: other", 2, 9))
 
 	states, report := s.scanned("")
-	s.equal("a=Protected other=Unprotected redis=Recognised", states)
+	s.equal("a=Protected other=Recognised pool=Unprotected redis=Recognised", states)
 	s.equal(scan.Installed, report.Plimsoll)
 	s.equal(0, len(report.Unread))
-	s.contains(s.kubectl("plimsoll scan"), "hpa/h", "role r has a floor of 4, but the count is 3", "hard limit of 1, but the count is 2")
+	s.contains(s.kubectl("plimsoll scan"), "hpa/h", "any-autoscaled", "kind: Pool", "role r has a floor of 4, but the count is 3", "hard limit of 1, but the count is 2")
 
 	_, err := s.try(s.kubectl("plimsoll scan --starter-roles"), "apply", "-f", "-")
 	s.check(err)
 	s.awaitCondition("other", "Ready", "Auditing")
+	s.awaitCondition("pool", "Ready", "Auditing")
 	states, _ = s.scanned("")
-	s.equal("a=Protected other=Audited redis=Recognised", states)
+	s.equal("a=Protected other=Audited pool=Audited redis=Recognised", states)
 
 	// Without the roles, nothing may be called unprotected.
 	s.kubectl("create role workloads --verb=list --resource=statefulsets,deployments")
@@ -59,6 +61,7 @@ func TestScanLeadsToProtection(t *testing.T) {
 	s.equal(0, len(report.StarterRoles))
 	s.contains(s.kubectl("plimsoll scan --as=narrow"), "Not read",
 		`cannot list resource "scalingroles"`, `cannot list resource "horizontalpodautoscalers"`, `cannot list resource "scaledobjects"`)
+	s.refused("plimsoll scan --values --as=narrow", "would switch off the entries that are on")
 }
 
 // awaitListing waits for the authorizer to learn of a binding.

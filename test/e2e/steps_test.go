@@ -59,7 +59,8 @@ func TestStepRules(t *testing.T) {
 			if answer := direct.Set(t.Context(), tt.requested); tt.reason == "" {
 				s.check(answer.Err)
 			} else {
-				s.fails(answer, http.StatusForbidden, fmt.Sprint("granted ", tt.granted))
+				s.fails(answer, http.StatusForbidden, "Nothing was changed")
+				s.equal(int(tt.granted) != len(tt.pods), strings.Contains(answer.Err.Error(), fmt.Sprintf("A count of %d would pass", tt.granted)))
 			}
 			s.contains(s.kubectl(fmt.Sprint("plimsoll explain a --replicas ", tt.requested)), fmt.Sprint("granted ", tt.granted), "STEP RULE")
 			s.grants("a", tt.requested, tt.granted)

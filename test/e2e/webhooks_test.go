@@ -74,7 +74,7 @@ func TestTheFinalObjectIsJudged(t *testing.T) {
 			s.groups(5)
 			s.role("floor: 3, directWrites: " + mode)
 			s.webhook("Mutating", "statefulsets", "object.spec.template.spec.containers[0].image == 'v2'", admission.Patched("", jsonpatch.NewOperation("replace", "/spec/replicas", 1)))
-			s.awaitRefusal("set image sts/a main=v2", "denied the request: Requested 1 replica, granted 3")
+			s.awaitRefusal("set image sts/a main=v2", "denied the request: Nothing was changed. Requested 1 replica, but role r has a floor of 3")
 			s.refused("set image sts/a main=v2", "floor of 3")
 			s.hasCounts(5)
 		})
