@@ -15,7 +15,7 @@ import (
 )
 
 func (p *plugin) scanCommand() *cobra.Command {
-	var files []string
+	var files, enforceIn []string
 	var values, roles bool
 	cmd := &cobra.Command{
 		Use:   "scan",
@@ -26,6 +26,9 @@ func (p *plugin) scanCommand() *cobra.Command {
   kubectl plimsoll scan -A
   kubectl plimsoll scan -A --values > values.new && mv values.new values.yaml
 
+  # The same values, enforced in one more namespace
+  kubectl plimsoll scan -A --values --enforce-in shop > values.new && mv values.new values.yaml
+
   # Look at a chart, with no cluster
   helm template ./chart | kubectl plimsoll scan -f -`,
 		Args: cobra.NoArgs,
@@ -33,7 +36,13 @@ func (p *plugin) scanCommand() *cobra.Command {
 			if (values || roles) && p.output == "json" {
 				return errors.New("--values and --starter-roles print YAML; -o json alone has both, as .values and .starterRoles")
 			}
+			if len(enforceIn) > 0 && !values {
+				return errors.New("--enforce-in changes only what --values prints, so give that too")
+			}
 			report, err := p.scan(cmd.Context(), files)
+			if err == nil && len(enforceIn) > 0 {
+				err = report.Values.EnforceIn(enforceIn)
+			}
 			switch {
 			case err != nil:
 				return err
@@ -62,6 +71,7 @@ func (p *plugin) scanCommand() *cobra.Command {
 	cmd.Flags().StringArrayVarP(&files, "filename", "f", nil, "Scan a file, a directory or - for standard input, and no cluster; may be repeated")
 	cmd.Flags().BoolVar(&values, "values", false, "Print only the chart's values: the entries that are on, and those that would protect more")
 	cmd.Flags().BoolVar(&roles, "starter-roles", false, "Print only a starter role for each StatefulSet or custom resource that has no role and no product's entry")
+	cmd.Flags().StringSliceVar(&enforceIn, "enforce-in", nil, "With --values, enforce every entry in these namespaces too")
 	cmd.MarkFlagsMutuallyExclusive("values", "starter-roles")
 	p.addAllNamespaces(cmd)
 	return cmd

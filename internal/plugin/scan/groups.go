@@ -8,6 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/plimsoll-io/plimsoll/internal/cluster/discover"
 	"github.com/plimsoll-io/plimsoll/internal/model/bounds"
@@ -74,11 +75,37 @@ func (s *scanner) addRole(ctx context.Context, object *plimsoll.ScalingRole) err
 		if note == "" && role.Down.ViaScale && len(autoscalers) > 0 && s.evaluation.HasCount(g) {
 			note = "remove replicas from its manifest, if it is there"
 		}
-		if slices.Index(States, state) < slices.Index(States, line.State) {
-			line.State, line.Note = state, note
+		line.improve(state, note)
+	}
+	return nil
+}
+
+// addHeldUntilThen adds what a general entry's role holds now. The scan takes every product's entry to be on,
+// so there the role has already left those groups to the product's.
+func (s *scanner) addHeldUntilThen(ctx context.Context, object *plimsoll.ScalingRole) error {
+	if !object.Spec.Workloads.Fallback {
+		return nil
+	}
+	role, _, err := s.evaluation.In(object.Namespace).Resolver.ViewOfRole(ctx, object)
+	if err != nil {
+		return err
+	}
+	kind := schema.FromAPIVersionAndKind(object.Spec.Workloads.APIVersion, object.Spec.Workloads.Kind).GroupKind()
+	for _, g := range object.Status.Groups {
+		line := s.groups[count{workloads.Key{Kind: kind, Namespace: object.Namespace, Name: g.Name}, "spec.replicas"}]
+		if line != nil && len(line.Products) > 0 && !slices.Contains(line.Roles, role.Name) {
+			line.Roles = append(line.Roles, role.Name)
+			line.improve(s.protection(role))
 		}
 	}
 	return nil
+}
+
+// improve gives the line a state, unless it has a better one.
+func (g *Group) improve(state State, note string) {
+	if slices.Index(States, state) < slices.Index(States, g.State) {
+		g.State, g.Note = state, note
+	}
 }
 
 // protection says what a role does for its groups.

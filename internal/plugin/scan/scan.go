@@ -123,9 +123,11 @@ func (s *scanner) finish(ctx context.Context, live bool) (_ *Report, err error) 
 			s.Problems = append(s.Problems, p)
 		}
 	}
-	for _, role := range s.snapshot.Inventory.AllRoles() {
-		if err := s.addRole(ctx, role); err != nil {
-			return nil, err
+	for _, add := range []func(context.Context, *plimsoll.ScalingRole) error{s.addRole, s.addHeldUntilThen} {
+		for _, role := range s.snapshot.Inventory.AllRoles() {
+			if err := add(ctx, role); err != nil {
+				return nil, err
+			}
 		}
 	}
 	s.addTheRest()
