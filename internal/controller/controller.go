@@ -85,7 +85,7 @@ func Add(mgr manager.Manager, p Parts) error {
 		add(mgr, p, "ledgers", ledgers{p.Objects, p.Lookups, p.API, p.Events}),
 		add(mgr, p, "instances", generated),
 		add(mgr, p, "templates", templateStatus{generated}),
-		report.Registry.Register(gauges{inventory: p.Objects, orphans: orphans.count}),
+		report.Registry.Register(gauges{roles: p.Objects.AllRoles, orphans: orphans.count}),
 	)
 }
 

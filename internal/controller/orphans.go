@@ -99,14 +99,15 @@ func (o *orphanReporter) Reconcile(ctx context.Context, scaler types.NamespacedN
 	return 0, nil
 }
 
-// count is the number of autoscalers whose Scaler is missing. It is 0 except on the leader.
-func (o *orphanReporter) count() (n int) {
+// count is the number of autoscalers whose Scaler is missing, by namespace. Only the leader knows of any.
+func (o *orphanReporter) count() map[string]int {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	for _, orphans := range o.found {
-		n += len(orphans)
+	counts := map[string]int{}
+	for scaler, orphans := range o.found {
+		counts[scaler.Namespace] += len(orphans)
 	}
-	return n
+	return counts
 }
 
 // findingEvent announces a finding on its autoscalers.

@@ -12,6 +12,7 @@ import (
 	admissionv1 "k8s.io/api/admission/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/klog/v2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/plimsoll-io/plimsoll/internal/model/text"
 	"github.com/plimsoll-io/plimsoll/internal/report"
@@ -62,10 +63,10 @@ func inTime(ctx context.Context, decide func() (*admissionv1.AdmissionResponse, 
 func undecided(roles []*plimsoll.ScalingRole, role *plimsoll.ScalingRole, cause error) *admissionv1.AdmissionResponse {
 	why := text.Truncate(text.Line(cause.Error()), 500)
 	if role == nil {
-		report.Undecided.WithLabelValues(report.UndecidedPassed).Inc()
+		report.CountUndecided(client.ObjectKeyFromObject(roles[0]), report.UndecidedPassed)
 		return allow(fmt.Sprintf("Plimsoll could not check this write against role %s in time (%s). It passes, since the role only reports.", roles[0].Name, why))
 	}
-	report.Undecided.WithLabelValues(report.UndecidedRetry).Inc()
+	report.CountUndecided(client.ObjectKeyFromObject(role), report.UndecidedRetry)
 	// client-go tries ten more times. Spread out, those outlast a burst, and do not come as another.
 	retryAfter := 1
 	if scale.IsBusy(cause) {

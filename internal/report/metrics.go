@@ -10,12 +10,13 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 	dto "github.com/prometheus/client_model/go"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/component-base/metrics/legacyregistry"
 	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
 )
 
-// Registry holds Plimsoll's own series. No label holds a name that users choose, so the
-// number of series is fixed.
+// Registry holds Plimsoll's own series. Only those of a role in trouble have a name that users
+// choose, so their number does not grow with the cluster.
 var Registry = prometheus.NewRegistry()
 
 // The counters and histograms. Gauges are computed when they are scraped.
@@ -36,7 +37,7 @@ var (
 		Help: "Counts that Plimsoll has changed by itself, by reason.",
 	}, []string{"reason"})
 
-	Undecided = promauto.With(Registry).NewCounterVec(prometheus.CounterOpts{
+	undecided = promauto.With(Registry).NewCounterVec(prometheus.CounterOpts{
 		Name: "plimsoll_guard_undecided_total",
 		Help: "Direct writes to registered workloads that the guard could not judge in time, by what it answered.",
 	}, []string{"answer"})
@@ -54,8 +55,15 @@ const (
 )
 
 func init() {
-	Undecided.WithLabelValues(UndecidedRetry)
-	Undecided.WithLabelValues(UndecidedPassed)
+	undecided.WithLabelValues(UndecidedRetry)
+	undecided.WithLabelValues(UndecidedPassed)
+	Registry.MustRegister(byRole)
+}
+
+// CountUndecided counts a direct write that the guard could not judge under a role in time.
+func CountUndecided(role types.NamespacedName, answer string) {
+	undecided.WithLabelValues(answer).Inc()
+	byRole.add(roleSeries{role: role, outcome: "undecided"})
 }
 
 // MetricsHandler serves Plimsoll's series and the libraries' as one page. component-base

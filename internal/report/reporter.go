@@ -96,6 +96,7 @@ func (r *Reporter) Report(ctx context.Context, answer Answer) {
 	Requests.WithLabelValues(string(answer.Outcome), string(answer.Cause.Reason)).Inc()
 	describe(trace.SpanFromContext(ctx), answer)
 	if answer.IsRefusal() {
+		byRole.add(roleSeries{answer.Role, answer.Outcome, string(answer.Cause.Reason)})
 		r.refused(answer, TraceID(ctx))
 	} else if answer.Outcome == Granted && answer.Scaler != nil && r.showsLimited(answer.Scaler) {
 		r.mark(answer.Scaler, nil)

@@ -219,6 +219,7 @@ func TestASlowClusterOpensNothing(t *testing.T) {
 	s.contains(answers[1].Warning, "could not check this write")
 	s.equal("", answers[2].Warning)
 	s.hasCounts(3, 1, 1)
+	s.equal(true, s.metric("plimsoll_role_refusals_total", map[string]string{"namespace": s.ns, "outcome": "undecided"}) >= 2)
 	if n := s.metric("plimsoll_guard_undecided_total", nil) - before; n < 2 {
 		t.Errorf("%g answers were counted", n)
 	}

@@ -50,67 +50,69 @@ tests:
   - name: one burst is not slowness
     interval: 1m
     input_series:
-      - {series: 'plimsoll_guard_undecided_total{answer="retry"}', values: 0 300x20 301+1x20}
+      - {series: 'plimsoll_role_refusals_total{namespace="shop",role="db",outcome="undecided"}', values: 0 300x20 301+1x20}
     alert_rule_test:
       - {alertname: PlimsollGuardSlow, eval_time: 15m}
       - alertname: PlimsollGuardSlow
         eval_time: 35m
         exp_alerts:
-          - exp_labels: {severity: warning}
+          - exp_labels: {severity: warning, namespace: shop, role: db}
             exp_annotations:
-              summary: For ten minutes, the guard has been unable to judge some writes in time.
+              summary: For ten minutes, the guard has been unable to judge some writes to role shop/db in time.
               runbook: docs/runbook.md#plimsollguardslow
   - name: a stop, an audit, an autoscaler on its way and a single refusal do not last
     interval: 1m
     input_series:
-      - {series: 'plimsoll_scale_requests_total{outcome="clamped",reason="Floor"}', values: 0+4x60}
-      - {series: 'plimsoll_scale_requests_total{outcome="denied",reason="HardLimit"}', values: 0 1x60}
-      - {series: 'plimsoll_scale_requests_total{outcome="denied",reason="Stopped"}', values: 0+4x60}
-      - {series: 'plimsoll_scale_requests_total{outcome="stepping",reason="Unsettled"}', values: 0+4x60}
-      - {series: 'plimsoll_scale_requests_total{outcome="audited",reason="HardLimit"}', values: 0+4x60}
+      - {series: 'plimsoll_role_refusals_total{namespace="shop",role="db",outcome="clamped",reason="Floor"}', values: 0+4x60}
+      - {series: 'plimsoll_role_refusals_total{namespace="shop",role="db",outcome="denied",reason="HardLimit"}', values: 0 1x60}
+      - {series: 'plimsoll_role_refusals_total{namespace="shop",role="db",outcome="denied",reason="Stopped"}', values: 0+4x60}
+      - {series: 'plimsoll_role_refusals_total{namespace="shop",role="db",outcome="stepping",reason="Unsettled"}', values: 0+4x60}
+      - {series: 'plimsoll_role_refusals_total{namespace="shop",role="db",outcome="audited",reason="HardLimit"}', values: 0+4x60}
     alert_rule_test:
       - {alertname: PlimsollLastingRefusal, eval_time: 25m}
       - alertname: PlimsollLastingRefusal
         eval_time: 35m
         exp_alerts:
-          - exp_labels: {severity: warning, reason: Floor}
+          - exp_labels: {severity: warning, namespace: shop, role: db, reason: Floor}
             exp_annotations:
-              summary: Requests have been refused for half an hour, with reason Floor.
+              summary: Role shop/db has refused requests for half an hour, with reason Floor.
               runbook: docs/runbook.md#plimsolllastingrefusal
   - name: what both replicas report counts once
     interval: 1m
     input_series:
-      - {series: 'plimsoll_roles_by_state{state="OutOfBounds",instance="a"}', values: 2x40}
-      - {series: 'plimsoll_roles_by_state{state="OutOfBounds",instance="b"}', values: 2x40}
-      - {series: 'plimsoll_roles_by_state{state="BoundsUnknown",instance="a"}', values: 0x20 1x20}
-      - {series: 'plimsoll_roles_by_state{state="NotReady",instance="a"}', values: 1x40}
-      - {series: 'plimsoll_roles_by_state{state="NotReady",instance="b"}', values: 1x40}
-      - {series: 'plimsoll_roles_by_state{state="Stopped",instance="a"}', values: 1x40}
-      - {series: 'plimsoll_findings{type="BypassesScaler",instance="a"}', values: 3x40}
-      - {series: 'plimsoll_findings{type="BypassesScaler",instance="b"}', values: 3x40}
-      - {series: 'plimsoll_findings{type="ScalerNotFound",instance="a"}', values: 0x40}
+      - {series: 'plimsoll_role_state{namespace="shop",role="db",state="OutOfBounds",instance="a"}', values: 1x40}
+      - {series: 'plimsoll_role_state{namespace="shop",role="db",state="OutOfBounds",instance="b"}', values: 1x40}
+      - {series: 'plimsoll_role_state{namespace="shop",role="db",state="BoundsUnknown",instance="a"}', values: _x21 1x20}
+      - {series: 'plimsoll_role_state{namespace="shop",role="db",state="NotReady",instance="a"}', values: 1x40}
+      - {series: 'plimsoll_role_state{namespace="shop",role="db",state="NotReady",instance="b"}', values: 1x40}
+      - {series: 'plimsoll_role_state{namespace="shop",role="db",state="Stopped",instance="a"}', values: 1x40}
+      - {series: 'plimsoll_role_findings{namespace="shop",role="db",type="BypassesScaler",instance="a"}', values: 3x40}
+      - {series: 'plimsoll_role_findings{namespace="shop",role="db",type="BypassesScaler",instance="b"}', values: 3x40}
+      - {series: 'plimsoll_role_findings{cluster="east",namespace="web",type="ScalerNotFound",instance="a"}', values: 1x40}
     alert_rule_test:
       - {alertname: PlimsollOutOfBounds, eval_time: 9m}
       - alertname: PlimsollOutOfBounds
         eval_time: 11m
         exp_alerts:
-          - exp_labels: {severity: warning}
-            exp_annotations: {summary: "Roles outside their bounds: 2.", runbook: docs/runbook.md#plimsolloutofbounds}
+          - exp_labels: {severity: warning, namespace: shop, role: db}
+            exp_annotations: {summary: "Role shop/db is outside its bounds.", runbook: docs/runbook.md#plimsolloutofbounds}
       - {alertname: PlimsollBoundsUnknown, eval_time: 29m}
       - alertname: PlimsollBoundsUnknown
         eval_time: 32m
         exp_alerts:
-          - exp_labels: {severity: warning}
-            exp_annotations: {summary: "Roles whose expressions cannot be evaluated: 1.", runbook: docs/runbook.md#plimsollboundsunknown}
+          - exp_labels: {severity: warning, namespace: shop, role: db}
+            exp_annotations: {summary: "An expression of role shop/db cannot be evaluated.", runbook: docs/runbook.md#plimsollboundsunknown}
       - {alertname: PlimsollRoleStuck, eval_time: 29m}
       - alertname: PlimsollRoleStuck
         eval_time: 31m
         exp_alerts:
-          - exp_labels: {severity: warning, state: NotReady}
-            exp_annotations: {summary: "Roles in state NotReady: 1.", runbook: docs/runbook.md#plimsollrolestuck}
+          - exp_labels: {severity: warning, namespace: shop, role: db, state: NotReady}
+            exp_annotations: {summary: "Role shop/db is in state NotReady.", runbook: docs/runbook.md#plimsollrolestuck}
       - {alertname: PlimsollFinding, eval_time: 29m}
       - alertname: PlimsollFinding
         eval_time: 31m
         exp_alerts:
-          - exp_labels: {severity: info, type: BypassesScaler}
-            exp_annotations: {summary: "Findings of type BypassesScaler: 3.", runbook: docs/runbook.md#plimsollfinding}
+          - exp_labels: {severity: info, namespace: shop, role: db, type: BypassesScaler}
+            exp_annotations: {summary: "Role shop/db has a finding of type BypassesScaler.", runbook: docs/runbook.md#plimsollfinding}
+          - exp_labels: {severity: info, cluster: east, namespace: web, type: ScalerNotFound}
+            exp_annotations: {summary: "Namespace web has a finding of type ScalerNotFound.", runbook: docs/runbook.md#plimsollfinding}

@@ -100,18 +100,20 @@ func TestEveryQueryFindsRealSeries(t *testing.T) {
 		Panels []struct{ Targets []struct{ Expr string } }
 	}
 	check(t, yaml.Unmarshal(read(t, "artifacts/chart/files/dashboard.json"), &dashboard))
+	// A query that falls back to 0 would find that whatever it asked.
+	variables := strings.NewReplacer("$__rate_interval", "1m", "$cluster", ".*", "$namespace", "default", " or vector(0)", "")
 	var queries []string
 	for _, panel := range dashboard.Panels {
 		for _, target := range panel.Targets {
-			queries = append(queries, strings.ReplaceAll(target.Expr, "$__rate_interval", "1m"))
+			queries = append(queries, variables.Replace(target.Expr))
 		}
 	}
 	if len(queries) == 0 {
 		t.Fatal("the dashboard has no queries")
 	}
 	for _, a := range alerts(t) {
-		// All is well, so the alerts are asked without their conditions.
-		queries = append(queries, regexp.MustCompile(`^absent| > 0$`).ReplaceAllString(a.Expr, ""))
+		// The alerts are asked without their conditions. The end-to-end tests make the guard run out of time.
+		queries = append(queries, regexp.MustCompile(`^absent| > 0$|outcome="undecided"`).ReplaceAllString(a.Expr, ""))
 	}
 
 	prometheus := scrape(t)
@@ -125,6 +127,16 @@ func TestEveryQueryFindsRealSeries(t *testing.T) {
 			t.Fatalf("%s finds nothing: %v", query, failure)
 		}
 	}
+}
+
+// makeTrouble has roles be out of bounds, fail, have a finding and refuse, since only such roles have series.
+func makeTrouble(t *testing.T, c *cluster.Cluster) {
+	const role = "\n---\n{apiVersion: plimsoll.io/v1alpha1, kind: ScalingRole, metadata: {name: %s}, spec: {workloads: {name: datanode}, autoscaling: Allowed, %s}}"
+	check(t, c.Apply(t.Context(), string(read(t, "docs/tour/hpa.yaml"))+fmt.Sprintf(role, "high", "hardLimit: 2")+fmt.Sprintf(role, "failing", "hardLimitExpression: 1/0")))
+	check(t, wait.PollUntilContextTimeout(t.Context(), 200*time.Millisecond, time.Minute, true, func(ctx context.Context) (bool, error) {
+		out, _ := c.Run(ctx, "", "kubectl", "scale", "scaler/datanode", "--replicas=1")
+		return strings.Contains(out, "granted"), nil
+	}))
 }
 
 // scrape starts a cluster, and a Prometheus that reaches it as the chart's ServiceMonitor would.
@@ -146,6 +158,7 @@ func scrape(t *testing.T) prometheusv1.API {
 	// A queue has no series until something has been in it.
 	_, err = c.Run(ctx, "", "kubectl", "apply", "-f", "docs/tour/role.yaml")
 	check(t, err)
+	makeTrouble(t, c)
 	account, err := c.ServiceAccount(ctx, "default", "prometheus")
 	check(t, err)
 	var targets []string

@@ -16,6 +16,8 @@ spec:
   endpoints:
     - port: https
       scheme: https
+      {{- /* Otherwise Plimsoll's own namespace takes the place of a role's. */}}
+      honorLabels: true
       {{- if .Values.monitoring.tokenSecret }}
       authorization:
         credentials: {name: plimsoll-metrics-token, key: token}
