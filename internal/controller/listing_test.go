@@ -162,6 +162,7 @@ func TestNoObjectMakesTheListFail(t *testing.T) {
 
 // The list may hold what the decision would pass, and never the other way round.
 func TestWhatTheListPassesTheDecisionPasses(t *testing.T) {
+	const onlyIf = `onlyIf: [{rule: "step.to == 3", message: m}]`
 	var passed, held int
 	rapid.Check(t, func(t *rapid.T) {
 		one := func(label string, choices ...string) string { return rapid.SampledFrom(choices).Draw(t, label) }
@@ -200,10 +201,11 @@ func TestWhatTheListPassesTheDecisionPasses(t *testing.T) {
 		l.replica.Lookups.MaxReplicas = rapid.SampledFrom([]int32{0, 0, 4}).Draw(t, "cap")
 		for i := range rapid.IntRange(1, 2).Draw(t, "roles") {
 			l.Put(memory.Role(fmt.Sprint("r", i), some(
-				fmt.Sprint("floor: ", count()), fmt.Sprint("hardLimit: ", count()), "removal: Confirmed", "autoscaling: Forbidden",
+				fmt.Sprint("floor: ", count()), fmt.Sprint("hardLimit: ", count()), "removal: Confirmed",
+				one("autoscaling", "autoscaling: Forbidden", "autoscaling: Exempt"), fmt.Sprintf("exemptUsers: [%q]", one("exempt", "person", "another", memory.Autoscaler)),
 				fmt.Sprintf("groupRules: [{name: a, floor: %d, hardLimit: %d}]", count(), 2+count()),
-				"scaleDown: {"+one("down", "allow: Confirmed", "allow: Never", "maxStep: 1", "keepReady: Majority")+"}",
-				"scaleUp: {"+one("up", "allow: Confirmed", "allow: Never", "maxStep: 1", "interval: 1h")+"}",
+				"scaleDown: {"+one("down", "allow: Confirmed", "allow: Never", "maxStep: 1", "keepReady: Majority", onlyIf)+"}",
+				"scaleUp: {"+one("up", "allow: Confirmed", "allow: Never", "maxStep: 1", "interval: 1h", onlyIf)+"}",
 				one("mode", "directWrites: Clamp", "directWrites: Warn", "enforcement: Audit"),
 				one("rare", "stopped: true", "emergency: {replicas: 4}", "floorExpression: owner.nothing", "hardLimitExpression: owner.nothing"),
 			)+selects))
@@ -234,6 +236,7 @@ func TestWhatTheListPassesTheDecisionPasses(t *testing.T) {
 				continue
 			}
 			passed++
+			w.User, w.ViaScale = memory.Review(w, viaScale).UserInfo.Username, viaScale
 			verdict, err := l.replica.Judge(t.Context(), scale.Direct{Write: w, Stage: scale.Final, DryRun: true})
 			// An entry in an object that has none is a creation, which the list lets pass.
 			if err != nil || verdict.Action > bounds.Warn && !l.hasNoGroup(verdict.Cause.Role) {

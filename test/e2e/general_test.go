@@ -98,7 +98,7 @@ func TestADeployKeepsTheAutoscalersCount(t *testing.T) {
 		"Helm, client-side": helm("--server-side=false"),
 		"Helm, server-side": helm("--server-side=true", "--force-conflicts"),
 		"Flux, beside KEDA": func(s space, manifest string) (string, error) {
-			return env.Run(s.Context(), manifest, "flux-apply", s.ns)
+			return s.flux(s.ns, manifest), nil
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -248,7 +248,7 @@ func TestADownscalerHasItsExceptions(t *testing.T) {
 
 // exemptWriters returns a check that those whom one role exempts are held, while Plimsoll is down, only by another.
 func (s space) exemptWriters() (check func()) {
-	s.kubectl("create rolebinding editor --clusterrole=edit --user=editor")
+	s.kubectl("create rolebinding editor --clusterrole=cluster-admin --user=editor")
 	s.apply("%s", withClaims(workload{name: "a", replicas: 9}))
 	s.switchOn("enforcement: Enforce, exemptUsers: [editor]", "any-stateful")
 	s.namedRole("floor", "workloads: {name: a}, floor: 3")

@@ -92,17 +92,21 @@ func TestRedirectKeepsHelmWorking(t *testing.T) {
 	}
 }
 
+// flux applies manifests as Flux does, and returns what it says of each.
+func (s space) flux(namespace, manifests string) string {
+	s.Helper()
+	program, err := cluster.Tool(s.Context(), "flux-apply", os.Stderr)
+	s.check(err)
+	cmd := exec.CommandContext(s.Context(), program, namespace)
+	cmd.Stdin, cmd.Env = strings.NewReader(manifests), append(os.Environ(), "KUBECONFIG="+env.Kubeconfig)
+	out, err := cmd.Output()
+	s.check(err)
+	return string(out)
+}
+
 func TestRedirectIsNoDriftToFlux(t *testing.T) {
 	s := parallel(t)
-	program, err := cluster.Tool(t.Context(), "flux-apply", os.Stderr)
-	s.check(err)
-	sync := func(manifest string) string {
-		cmd := exec.CommandContext(t.Context(), program, s.ns)
-		cmd.Stdin, cmd.Env = strings.NewReader(manifest), append(os.Environ(), "KUBECONFIG="+env.Kubeconfig)
-		out, err := cmd.Output()
-		s.check(err)
-		return string(out)
-	}
+	sync := func(manifest string) string { return s.flux(s.ns, manifest) }
 	s.groups(1, 1)
 	s.dial(1)
 	git := hpa(onStatefulSet, 1, 5) + "---\n" + s.scaledObject("kind: StatefulSet, name: b", "minReplicaCount: 1")

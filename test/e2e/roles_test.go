@@ -155,7 +155,7 @@ func TestAllKindsBehaveAlike(t *testing.T) {
 			await(3)
 			s.awaitEarlier()
 
-			s.fails(direct.Set(t.Context(), 0), http.StatusForbidden, "floor of 2")
+			s.fails(direct.Set(t.Context(), 0), http.StatusForbidden, "A count of 2 would pass")
 			_, err := s.applyAs("test", workload{kind: kind, name: "a", replicas: 5}.String())
 			s.contains(fmt.Sprint(err), "Requested 5 replicas, but")
 			_, err = s.applyAs("test", workload{kind: kind, name: "c", replicas: 1}.String())

@@ -34,6 +34,7 @@ func TestScanLeadsToProtection(t *testing.T) {
 	s := parallel(t)
 	s.groups(3)
 	s.role("floor: 4")
+	s.awaitListed("r")
 	s.apply("%s", workload{name: "other", replicas: 3, labels: "app: other"})
 	s.apply("%s", workload{name: "redis", replicas: 2, labels: airflowRedis})
 	s.apply("%s", workload{kind: "Pool", name: "pool", replicas: 2, labels: "app: other"})

@@ -265,7 +265,7 @@ func TestBadStepRulesAreRefused(t *testing.T) {
 		"scaleUp: {keepReady: Floor}":   {"spec.scaleUp.keepReady", "only for scaleDown"},
 		"scaleDown: {keepReady: Floor}": {"spec.scaleDown.keepReady", "needs the role to have a floor"},
 		"scaleDown: {leaveWhen: '1'}":   {"spec.scaleDown.leaveWhen", "type int, not bool"},
-		"workloads: {kind: Deployment, name: a}, scaleDown: {leaveWhen: 'true'}": {"spec.scaleDown.leaveWhen", "needs a StatefulSet"},
+		"workloads: {apiVersion: test.plimsoll.io/v1, kind: Pool, name: a}, scaleDown: {leaveWhen: 'true'}": {"spec.scaleDown.leaveWhen", "needs a StatefulSet"},
 	} {
 		_, err := s.applyAs("test", roleManifest("r", spec))
 		s.contains(fmt.Sprint(err), want...)

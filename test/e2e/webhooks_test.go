@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"net/http"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -197,15 +196,7 @@ func TestWhatPlimsollWritesIsNoDrift(t *testing.T) {
 		s.check(err)
 		return out
 	}
-	program, err := cluster.Tool(t.Context(), "flux-apply", os.Stderr)
-	s.check(err)
-	flux := func() string {
-		cmd := exec.CommandContext(t.Context(), program, "")
-		cmd.Stdin, cmd.Env = strings.NewReader(manifests), append(os.Environ(), "KUBECONFIG="+env.Kubeconfig)
-		out, err := cmd.Output()
-		s.check(err)
-		return string(out)
-	}
+	flux := func() string { return s.flux("", manifests) }
 	// Each tool has its turn to take over, and then looks again once Plimsoll has written another list.
 	floor := 3
 	for _, tool := range []struct{ first, again func() }{

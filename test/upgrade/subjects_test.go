@@ -315,6 +315,9 @@ var newRoleFields = []string{
 	`directAutoscalers: Redirect, workloads: {owner: {apiVersion: v1, kind: ConfigMap, name: settings}}`,
 	`workloads: {owner: {apiVersion: v1, kind: ConfigMap, nameFromLabel: settings}}`,
 	`workloads: {counts: {path: .spec.replicas, key: id, default: 2, name: workload.metadata.name, appliedTo: workload.metadata.name, runBy: StatefulSet}}`,
+	`probe: {port: 8080, path: /status, scheme: HTTPS, format: Prometheus}, scaleDown: {keepReady: Majority, members: "3", onlyIf: [{rule: "true", message: m}]}`,
+	`related: {other: {apiVersion: apps/v1, kind: Deployment, name: other}}, scaleUp: {onlyIf: [{rule: "true", message: m}]}`,
+	`autoscaling: Exempt, exemptUsers: [somebody], scaleDown: {allow: ViaScale}, workloads: {ignorable: true, fallback: true}`,
 }
 
 func eachNewField(do func(name, fields string)) {
