@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [e2e, pods, probes, upgrade, soak, bench, monitoring]
+  build-tags: [e2e, pods, probes, upgrade, soak, bench, monitoring, manual, release]
   timeout: 30m
 issues:
   max-issues-per-linter: 0

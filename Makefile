@@ -3,12 +3,13 @@ export CGO_ENABLED := 0
 
 MODULE := github.com/plimsoll-io/plimsoll
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
-IMAGE ?= plimsoll:0.1.0
+IMAGE ?= plimsoll:0.3.0
 ARCH ?= amd64,arm64
 KEDA ?= 1
+REGISTRY ?= localhost:5000
 HELM = $$(go run ./test/cmd/cluster tool helm)
 
-.PHONY: help build demo test unit e2e bursts releases pods probes upgrade cluster cluster-down generate lint monitoring soak bench fuzz image image-archive
+.PHONY: help build demo test unit e2e bursts releases pods probes upgrade cluster cluster-down generate lint monitoring soak bench fuzz image image-archive manual release publish release-check
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-13s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -42,6 +43,9 @@ probes: ## Run real etcd, NATS and ZooKeeper on that node, under roles that ask 
 upgrade: ## Test an upgrade from each stored format, and that nothing is gone; SKIP=regexp leaves some out
 	go test -tags upgrade -count=1 -timeout 60m -v -skip '$(SKIP)' ./test/upgrade
 
+manual: ## Run the commands of the README and of the manual, in a copy of the working tree
+	go test -tags manual -count=1 -timeout 60m -v ./test/manual
+
 cluster: ## Start a fresh local cluster in the background; KEDA=0 leaves KEDA out
 	@KEDA=$(KEDA) go run ./test/cmd/cluster up
 
@@ -58,7 +62,7 @@ generate: ## Regenerate deep copies, CRDs, OpenAPI and the plain manifest
 	$(HELM) template plimsoll artifacts/chart --namespace plimsoll-system --kube-version 1.37.0 > artifacts/manifest/plimsoll.yaml
 
 lint: ## Run go vet and golangci-lint, which must be on PATH
-	go vet -tags e2e,pods,probes,upgrade,soak,bench,monitoring ./...
+	go vet -tags e2e,pods,probes,upgrade,soak,bench,monitoring,manual,release ./...
 	golangci-lint run
 
 monitoring: ## Test the alerts and the dashboard; promtool and prometheus must be on PATH
@@ -83,3 +87,16 @@ image: ## Build the container image with Docker; IMAGE names it
 
 image-archive: ## Build the same image without Docker, into bin/image.tar; ARCH=amd64 leaves arm64 out
 	go run ./test/cmd/image -tag '$(IMAGE)' -version '$(VERSION)' -arch '$(ARCH)'
+
+release publish: export VERSION := $(VERSION)
+release publish: export REGISTRY := $(REGISTRY)
+release publish: export KEY := $(KEY)
+
+release: ## Build a release into dist/; needs VERSION, and takes REGISTRY and a KEY of cosign's
+	artifacts/release/build.sh
+
+publish: ## Push and sign the image and the chart in dist/, with the same VERSION, REGISTRY and KEY
+	artifacts/release/publish.sh
+
+release-check: ## Release the last commit to a registry on loopback, and install it on the test node
+	go test -tags release -count=1 -timeout 120m -v -run '$(RUN)' ./test/release

@@ -1,7 +1,7 @@
 apiVersion: v2
 name: plimsoll
-description: Keeps autoscalers inside the replica counts with which a product works
+description: Refuses the replica counts, and the steps between them, that would break a product
 type: application
-version: 0.1.0
-appVersion: "0.1.0"
+version: 0.3.0
+appVersion: "0.3.0"
 kubeVersion: ">=1.34.0-0"

@@ -1,7 +1,7 @@
 image:
-  # No image is published. Build one from the Dockerfile and name it here.
+  # A released chart names its own image. In a clone, name one that you have built.
   repository: plimsoll
-  # Defaults to the chart's appVersion.
+  # Defaults to the digest of a released chart's image, or else to the chart's appVersion.
   tag: ""
   # Such as sha256:0a1b..., in place of the tag.
   digest: ""

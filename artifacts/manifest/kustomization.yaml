@@ -4,6 +4,6 @@ resources:
   - namespace.yaml
   - plimsoll.yaml
 images:
-  # No image is published. Build one from the Dockerfile and name it here.
+  # Name an image that you have built. A release's plimsoll.yaml names its own.
   - name: plimsoll
     newName: plimsoll

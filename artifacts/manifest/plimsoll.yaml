@@ -3145,7 +3145,7 @@ spec:
               app.kubernetes.io/name: plimsoll
       containers:
         - name: plimsoll
-          image: "plimsoll:0.1.0"
+          image: "plimsoll:0.3.0"
           imagePullPolicy: IfNotPresent
           resources:
             limits:

@@ -31,6 +31,7 @@ var tools = map[string]struct{ module, pkg string }{
 	"keda-operator":           {"keda", kedaModule + "/cmd/operator"},
 	"keda-adapter":            {"keda", "./adapter"},
 	"keda-webhooks":           {"keda", "./webhooks"},
+	"cert-manager":            {"cert-manager", "."},
 	"flux-apply":              {"flux", "."},
 	"helm":                    {"helm", "helm.sh/helm/v4/cmd/helm"},
 	"prometheus-operator":     {"prometheus-operator", prometheusOperatorModule + "/cmd/operator"},
@@ -62,6 +63,12 @@ func download(ctx context.Context, toolModule, path string) (info moduleInfo, er
 // PrometheusOperatorSource returns the directory of that operator's module, which has its CRDs and RBAC.
 func PrometheusOperatorSource(ctx context.Context) (string, error) {
 	info, err := download(ctx, "prometheus-operator", prometheusOperatorModule)
+	return info.Dir, err
+}
+
+// CertManagerSource returns the directory of cert-manager's module, which has its CRDs.
+func CertManagerSource(ctx context.Context) (string, error) {
+	info, err := download(ctx, "cert-manager", "github.com/cert-manager/cert-manager")
 	return info.Dir, err
 }
 

@@ -4,6 +4,8 @@ import (
 	"archive/tar"
 	"errors"
 	"fmt"
+	"io"
+	"io/fs"
 	"os"
 	"strings"
 
@@ -15,33 +17,51 @@ import (
 )
 
 // Save writes an OCI archive that holds one image under a tag, with a variant for each architecture.
-func Save(path, tag string, variants ...v1.Image) error {
+// It returns the image's digest. The same variants give the same archive.
+func Save(path, tag string, variants ...v1.Image) (digest v1.Hash, err error) {
 	names, err := annotationsOf(tag)
 	if err != nil {
-		return err
+		return digest, err
 	}
 	var index v1.ImageIndex = empty.Index
 	for _, variant := range variants {
 		config, err := variant.ConfigFile()
 		if err != nil {
-			return err
+			return digest, err
 		}
 		index = mutate.AppendManifests(index, mutate.IndexAddendum{Add: variant, Descriptor: v1.Descriptor{Platform: config.Platform()}})
 	}
 	dir, err := os.MkdirTemp("", "plimsoll-image-")
 	if err != nil {
-		return err
+		return digest, err
 	}
 	defer os.RemoveAll(dir)
 	if _, err := layout.Write(dir, mutate.AppendManifests(empty.Index, mutate.IndexAddendum{Add: index, Descriptor: v1.Descriptor{Annotations: names}})); err != nil {
-		return err
+		return digest, err
 	}
 	out, err := os.Create(path)
 	if err != nil {
-		return err
+		return digest, err
 	}
+	digest, err = index.Digest()
+	return digest, errors.Join(err, pack(out, os.DirFS(dir)), out.Close())
+}
+
+// pack is tar.Writer.AddFS without times and owners.
+func pack(out io.Writer, files fs.FS) error {
 	archive := tar.NewWriter(out)
-	return errors.Join(archive.AddFS(os.DirFS(dir)), archive.Close(), out.Close())
+	err := fs.WalkDir(files, ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		data, err := fs.ReadFile(files, name)
+		if err := errors.Join(err, archive.WriteHeader(&tar.Header{Name: name, Mode: 0o644, Size: int64(len(data))})); err != nil {
+			return err
+		}
+		_, err = archive.Write(data)
+		return err
+	})
+	return errors.Join(err, archive.Close())
 }
 
 // annotationsOf returns the annotations that give an image in an archive its tag.

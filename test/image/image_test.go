@@ -112,7 +112,8 @@ func TestTheDockerfileDescribesTheSameImage(t *testing.T) {
 func TestAnArchiveHoldsBothArchitectures(t *testing.T) {
 	dir := t.TempDir()
 	archive := filepath.Join(dir, "image.tar")
-	check(t, Save(archive, "registry.example/plimsoll:1", standIn(t, "amd64"), standIn(t, "arm64")))
+	digest, err := Save(archive, "registry.example/plimsoll:1", standIn(t, "amd64"), standIn(t, "arm64"))
+	check(t, err)
 	check(t, exec.CommandContext(t.Context(), "tar", "-xf", archive, "-C", dir).Run())
 
 	top, err := layout.ImageIndexFromPath(dir)
@@ -121,7 +122,7 @@ func TestAnArchiveHoldsBothArchitectures(t *testing.T) {
 	tags, err := top.IndexManifest()
 	check(t, err)
 	equal(t, "the name", "registry.example/plimsoll:1", tags.Manifests[0].Annotations["io.containerd.image.name"])
-	index, err := top.ImageIndex(tags.Manifests[0].Digest)
+	index, err := top.ImageIndex(digest)
 	check(t, err)
 	variants, err := index.IndexManifest()
 	check(t, err)
@@ -136,7 +137,7 @@ func TestWhatCannotRunIsRefused(t *testing.T) {
 	if _, err := Of("../../Dockerfile", "text"); err == nil || !strings.Contains(err.Error(), "Dockerfile cannot be made an image: it is not a Linux program") {
 		t.Errorf("a text file: got %v", err)
 	}
-	if err := Save(filepath.Join(t.TempDir(), "image.tar"), "Not A Name"); err == nil || !strings.Contains(err.Error(), `"Not A Name" is not the name of an image`) {
+	if _, err := Save(filepath.Join(t.TempDir(), "image.tar"), "Not A Name"); err == nil || !strings.Contains(err.Error(), `"Not A Name" is not the name of an image`) {
 		t.Errorf("a wrong name: got %v", err)
 	}
 }

@@ -35,7 +35,8 @@ func (n *Node) Load(ctx context.Context, tag string, img v1.Image) error {
 		return err
 	}
 	defer os.Remove(archive.Name())
-	if err := errors.Join(archive.Close(), image.Save(archive.Name(), tag, img)); err != nil {
+	_, err = image.Save(archive.Name(), tag, img)
+	if err := errors.Join(err, archive.Close()); err != nil {
 		return err
 	}
 	return n.ctr(ctx, "images", "import", "--snapshotter="+snapshotter, archive.Name())

@@ -13,7 +13,7 @@
 // the mounts and the network. So nothing has to be cleaned up, even after a crash.
 //
 // The machine's cgroups and kernel settings are read-only to the node, so a pod's limits are not
-// enforced. There is no DNS, and images are loaded, never pulled.
+// enforced. There is no DNS. Images are loaded, or pulled from a registry on loopback.
 package node
 
 import (

@@ -10,8 +10,10 @@ system:serviceaccount:{{ .Release.Namespace }}:plimsoll
 
 {{/* What the server's container shares with that of the uninstall hook. */}}
 {{- define "plimsoll.container" -}}
-{{- if .Values.image.digest -}}
-image: {{ printf "%s@%s" .Values.image.repository .Values.image.digest | quote }}
+{{- /* A released chart has the digest of its image, which a tag of the user's overrides. */ -}}
+{{- $released := ternary "" (index .Chart.Annotations "plimsoll.io/image-digest") (ne .Values.image.tag "") -}}
+{{- with .Values.image.digest | default $released -}}
+image: {{ printf "%s@%s" $.Values.image.repository . | quote }}
 {{- else -}}
 image: {{ printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion) | quote }}
 {{- end }}

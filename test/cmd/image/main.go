@@ -1,4 +1,5 @@
-// Command image builds Plimsoll's image without Docker, into an OCI archive.
+// Command image builds Plimsoll's image without Docker, into an OCI archive, and prints its digest.
+// Its arguments are servers that are built already. With none, it builds them.
 package main
 
 import (
@@ -17,7 +18,7 @@ import (
 )
 
 var (
-	tag           = flag.String("tag", "plimsoll:0.1.0", "The image's name.")
+	tag           = flag.String("tag", "plimsoll:0.3.0", "The image's name.")
 	version       = flag.String("version", "", "The version that the server reports.")
 	architectures = flag.String("arch", "amd64,arm64", "The architectures, with commas between them.")
 	output        = flag.String("output", "bin/image.tar", "The archive to write.")
@@ -40,13 +41,18 @@ func run(ctx context.Context) error {
 		return err
 	}
 	defer os.RemoveAll(dir)
-	var variants []v1.Image
-	for architecture := range strings.SplitSeq(*architectures, ",") {
-		fmt.Println("Building the server for", architecture)
-		server := filepath.Join(dir, "server")
-		if err := image.Compile(ctx, image.Server, architecture, *version, server); err != nil {
-			return err
+	servers := flag.Args()
+	if len(servers) == 0 {
+		for architecture := range strings.SplitSeq(*architectures, ",") {
+			fmt.Fprintln(os.Stderr, "Building the server for", architecture)
+			servers = append(servers, filepath.Join(dir, architecture))
+			if err := image.Compile(ctx, image.Server, architecture, *version, filepath.Join(dir, architecture)); err != nil {
+				return err
+			}
 		}
+	}
+	var variants []v1.Image
+	for _, server := range servers {
 		variant, err := image.Plimsoll(server)
 		if err != nil {
 			return err
@@ -56,9 +62,11 @@ func run(ctx context.Context) error {
 	if err := os.MkdirAll(filepath.Dir(*output), 0o755); err != nil {
 		return err
 	}
-	if err := image.Save(*output, *tag, variants...); err != nil {
+	digest, err := image.Save(*output, *tag, variants...)
+	if err != nil {
 		return err
 	}
-	fmt.Println("Wrote", *tag, "to", *output)
+	fmt.Fprintln(os.Stderr, "Wrote", *tag, "to", *output)
+	fmt.Println(digest)
 	return nil
 }
