@@ -41,11 +41,11 @@ func TestTheTableIsUpToDate(t *testing.T) {
 	if !found || !ended {
 		t.Fatalf("%s lacks %q or %q", path, begin, end)
 	}
-	table := []string{"| Entry | Product | Installer | Version checked | Checked against | Refused |", "|---|---|---|---|---|---|"}
-	evidence := map[catalogue.Evidence]string{catalogue.Product: "the running product", catalogue.Manifests: "manifests"}
+	table := []string{"| Entry | Product: installer, and the version checked | Refused |", "|---|---|---|"}
+	evidence := map[catalogue.Evidence]string{catalogue.Product: " (run)"}
 	for _, e := range entries(t) {
-		table = append(table, fmt.Sprintf("| [`%s`](../artifacts/chart/catalogue/%[1]s.yaml) | %s | %s | %s | %s | %s |",
-			e.Name, e.Product, e.Installer, e.Version, evidence[e.RanAgainst], e.Refuses))
+		table = append(table, fmt.Sprintf("| [`%s`](../artifacts/chart/catalogue/%[1]s.yaml)%s | %s | %s |",
+			e.Name, evidence[e.RanAgainst], strings.TrimSuffix(e.Product+": "+e.Installer+" "+e.Version, " -"), e.Refuses))
 	}
 	generated(t, path, head+begin+"\n"+strings.Join(table, "\n")+"\n\n"+end+tail)
 }
