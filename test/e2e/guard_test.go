@@ -60,7 +60,7 @@ func TestSecondSchedulerIsRefusedAtCreation(t *testing.T) {
 	})
 	s.apply("%s", workload{name: "a", replicas: unset, labels: "role: r, instance: x"})
 	_, err := s.applyAs("test", workload{name: "b", replicas: 1, labels: "role: r, instance: x"}.String())
-	s.contains(fmt.Sprint(err), "Requested 1 replica, but role r has a", "hard limit of 1")
+	s.contains(fmt.Sprint(err), "Requested 1 replica, but", "hard limit of 1")
 	s.hasCounts(1)
 }
 

@@ -18,26 +18,22 @@ type Command struct {
 
 var shellBlock = regexp.MustCompile("(?ms)^```(sh|console)\n(.*?)^```")
 
-// Commands returns a page's commands in order. A block marked sh has only commands. In one marked
+// Commands returns a page's commands in order. A block marked sh has one on each line. In one marked
 // console they follow a $, and the other lines are output. A block marked bash is left out: it
 // needs something of the reader's own, such as a registry.
 func Commands(page string) (commands []Command, err error) {
 	text, err := os.ReadFile(filepath.Join(cluster.Root(), page))
 	for _, block := range shellBlock.FindAllStringSubmatch(string(text), -1) {
-		continued, hereDocument := false, false
 		for line := range strings.Lines(block[2]) {
 			line = strings.TrimSuffix(line, "\n")
 			typed, prompted := strings.CutPrefix(line, "$ ")
 			switch last := len(commands) - 1; {
-			case continued || hereDocument:
-				commands[last].Text += "\n" + line
+			case line == "" || strings.HasPrefix(line, "#"):
 			case prompted || block[1] == "sh":
 				commands = append(commands, Command{Text: typed})
 			default:
 				commands[last].Output = append(commands[last].Output, line)
 			}
-			continued = strings.HasSuffix(line, `\`)
-			hereDocument = line != "EOF" && (hereDocument || strings.HasSuffix(line, "<<EOF"))
 		}
 	}
 	return commands, err

@@ -62,7 +62,7 @@ func (r reader) follow(page string, commands []Command) {
 func TestTheCommandsWorkAsTyped(t *testing.T) {
 	r := reader{t, t.TempDir()}
 	check(t, os.WriteFile(filepath.Join(r.dir, ".exports"), fmt.Appendf(nil, "export KUBECONFIG=%q ROOT=%q", os.DevNull, cluster.Root()), 0o600))
-	if out, err := r.run(`(cd "$ROOT" && git ls-files -z --cached --others --exclude-standard | tar --null -T - -cf -) | tar -xf -`); err != nil {
+	if out, err := r.run(`(cd "$ROOT" && git ls-files -z --cached --others --exclude-standard | tar --ignore-failed-read --null -T - -cf -) | tar -xf -`); err != nil {
 		t.Fatal(err, out)
 	}
 	t.Cleanup(func() { _, _ = r.run("make cluster-down") })

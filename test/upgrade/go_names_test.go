@@ -30,18 +30,23 @@ func publicPackages(t *testing.T, v version) map[string]*types.Package {
 	return packages
 }
 
+// announced has each incompatible change, with the words by which the changelog gives its upgrade step.
+var announced = map[string]string{"StepRules: old is comparable, new is not": "Compare two `StepRules`"}
+
 func TestGoNames(t *testing.T) {
 	before, after := publicPackages(t, release), publicPackages(t, now)
 	if before["constraints"] == nil {
 		t.Fatalf("the release's packages were not found: %v", before)
 	}
+	changelog, err := os.ReadFile(now.path("CHANGELOG.md"))
+	check(t, err)
 	for path, old := range before {
 		if after[path] == nil {
 			t.Errorf("pkg/%s is gone", path)
 			continue
 		}
 		for _, change := range apidiff.Changes(old, after[path]).Changes {
-			if !change.Compatible {
+			if step := announced[change.Message]; !change.Compatible && (step == "" || !strings.Contains(string(changelog), step)) {
 				t.Errorf("pkg/%s: %s", path, change.Message)
 			}
 		}
