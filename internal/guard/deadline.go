@@ -33,6 +33,8 @@ func timeToAnswer(r *http.Request) time.Duration {
 	return timeout * 2 / 3
 }
 
+var errPanic = errors.New("Plimsoll has a fault, which its log shows")
+
 // inTime returns what decide does, or an error as soon as ctx ends, whether or not decide heeds that.
 func inTime(ctx context.Context, decide func() (*admissionv1.AdmissionResponse, error)) (*admissionv1.AdmissionResponse, error) {
 	type result struct {
@@ -45,7 +47,7 @@ func inTime(ctx context.Context, decide func() (*admissionv1.AdmissionResponse, 
 		defer func() {
 			if cause := recover(); cause != nil {
 				klog.ErrorS(nil, "The guard panicked", "cause", cause, "stack", string(debug.Stack()))
-				done <- result{err: errors.New("internal error")}
+				done <- result{err: errPanic}
 			}
 		}()
 		response, err := decide()

@@ -56,7 +56,7 @@ func (g *Guard) reviewRecord(ctx context.Context, req *admissionv1.AdmissionRequ
 func unjudged(req *admissionv1.AdmissionRequest, cause error) *admissionv1.AdmissionResponse {
 	klog.V(2).InfoS("The guard could not judge a Helm record", "record", klog.KRef(req.Namespace, req.Name))
 	why := "time ran out, or kube-apiserver did not answer"
-	if errors.As(cause, &scale.UnreadableError{}) {
+	if errors.As(cause, &scale.UnreadableError{}) || errors.Is(cause, errPanic) {
 		why = cause.Error()
 	}
 	return allow("Plimsoll could not check this Helm release, because " + why + ". Its writes still meet the guard, one by one.")

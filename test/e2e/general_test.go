@@ -204,6 +204,31 @@ func TestAnUnknownChartIsProtected(t *testing.T) {
 	})
 }
 
+// Charts have lists of several items, with keys that kube-apiserver fills in, and with fields that are null or empty.
+func TestAWorkloadAsRealChartsWriteItIsJudged(t *testing.T) {
+	eachApply(t, func(s space, apply string) {
+		s.general()
+		db := func(replicas int, extra string) string {
+			return chartOf(fmt.Sprintf(`{apiVersion: apps/v1, kind: StatefulSet, metadata: {name: a, annotations: null, finalizers: []}, spec: {
+        replicas: %d, selector: {matchLabels: {app: a}}, updateStrategy: {rollingUpdate: {}, type: RollingUpdate},
+        volumeClaimTemplates: [{metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}],
+        template: {metadata: {labels: {app: a}}, spec: {
+          affinity: {podAffinity: null}, volumes: [{name: one, emptyDir: {}}, {name: two, configMap: {name: c}}], initContainers: null,
+          containers: [
+            {name: main, image: db, ports: [{containerPort: 1}, {containerPort: 2, protocol: UDP}], resources: {limits: {cpu: 0.5}},
+             env: [{name: A, value: ""}, {name: B, valueFrom: {fieldRef: {fieldPath: metadata.name}}}%s],
+             volumeMounts: [{name: one, mountPath: /one}, {name: two, mountPath: /two}]},
+            {name: exporter, image: exporter, args: [a, b]}]}}}}`, replicas, extra))
+		}
+		s.upgrades(db(3, ""), apply)
+		s.awaitGroup("a", "any-stateful")
+		s.equal(false, strings.Contains(s.upgrades(db(3, ", {name: C, value: c}"), apply), "Warning"))
+		s.namedRole("floor", "workloads: {name: a}, floor: 3")
+		out, _ := s.upgrade(db(1, ""), apply)
+		s.contains(out, "Plimsoll refuses this upgrade")
+	})
+}
+
 func TestAnAutoscalerStepsAStatefulSetDownFreely(t *testing.T) {
 	s := parallel(t)
 	s.apply("%s", withClaims(workload{name: "a", replicas: 4, pods: true}))

@@ -7,12 +7,14 @@
 package e2e
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
 	"os"
+	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -101,6 +103,14 @@ func TestMain(m *testing.M) {
 	}
 	if env != nil {
 		env.Stop()
+	}
+	// The guard outlives a panic, so a test may pass in spite of one.
+	logs, _ := filepath.Glob(filepath.Join(dir, "plimsoll-*.log"))
+	for _, path := range logs {
+		if log, _ := os.ReadFile(path); bytes.Contains(log, []byte("panic")) {
+			fmt.Fprintln(os.Stderr, "There is a panic in", path)
+			code = 1
+		}
 	}
 	if code == 0 {
 		os.RemoveAll(dir)

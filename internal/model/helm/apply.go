@@ -49,15 +49,17 @@ func owns(set *fieldpath.Set, element fieldpath.PathElement) bool {
 
 // keys names the fields that tell a list's items apart. There are none if the list is atomic.
 func (o owners) keys() (keys []string) {
+	// Children.All panics if a loop over it ends early.
 	for _, set := range []*fieldpath.Set{o.helm, o.others} {
-		for element := range set.Children.All() {
-			for i := 0; element.Key != nil && i < len(*element.Key); i++ {
-				keys = append(keys, (*element.Key)[i].Name)
+		set.Children.Iterate(func(element fieldpath.PathElement) {
+			if keys == nil && element.Key != nil {
+				for _, field := range *element.Key {
+					keys = append(keys, field.Name)
+				}
 			}
-			return keys
-		}
+		})
 	}
-	return nil
+	return keys
 }
 
 // applier merges a manifest into a stored object.
