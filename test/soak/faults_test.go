@@ -25,10 +25,16 @@ import (
 // maxPause is the longest that a replica is paused.
 const maxPause = 3 * time.Second
 
+type outage struct{ start, end time.Time }
+
 // injectFaults spreads the faults over the requests, one at a time, and returns when both are done.
 func (r *run) injectFaults(random *rand.Rand) map[string]int {
 	ctx, c := r.Context(), r.cluster
-	revive := func() { r.check(persist(ctx, func() error { return c.StartReplicas(ctx) })) }
+	revive := func(downSince time.Time) {
+		r.check(persist(ctx, func() error { return c.StartReplicas(ctx) }))
+		// A call that began just before may still get no answer.
+		r.outages = append(r.outages, outage{downSince, time.Now().Add(time.Second)})
+	}
 	kinds := []struct {
 		name   string
 		inject func(*cluster.Replica)
@@ -59,7 +65,7 @@ func (r *run) injectFaults(random *rand.Rand) map[string]int {
 		r.check(persist(ctx, func() error {
 			// A leader that cannot renew its Lease exits, and a kubelet would start it again.
 			if !c.Replicas[0].Running() || !c.Replicas[1].Running() {
-				revive()
+				revive(time.Now().Add(-time.Second))
 			}
 			if n := r.answered.Load(); n < due {
 				return fmt.Errorf("requests have stalled at %d", n)
@@ -76,9 +82,11 @@ func (r *run) injectFaults(random *rand.Rand) map[string]int {
 		} else if i >= *faults*9/10 {
 			kind = kinds[i%3]
 		}
+		began := time.Now()
 		kind.inject(c.Replicas[random.IntN(len(c.Replicas))])
-		made[kind.name]++
-		revive()
+		if made[kind.name]++; kind.name != "lost answer" && kind.name != "later denial" {
+			revive(began)
+		}
 		if (i+1)%20 == 0 {
 			r.Logf("%d faults and %d requests in %s", i+1, r.answered.Load(), time.Since(start).Round(time.Second))
 		}

@@ -45,14 +45,16 @@ const (
 	limitSecondGroup = "a slow write to a lone group met a second group"
 	limitPerRole     = "a PerRole answer crossed a direct write"
 	limitResume      = "a request overtook a stop or a resume"
+	limitOutage      = "a creation or a confirmed step broke a rule while the guard did not answer"
 )
 
-var limits = []string{limitLag, limitDeletion, limitSecondGroup, limitPerRole, limitResume}
+var limits = []string{limitLag, limitDeletion, limitSecondGroup, limitPerRole, limitResume, limitOutage}
 
 // history is all that happened to one role.
 type history struct {
 	*role
 	changes []change
+	outages []outage
 	// writes holds what is known of each change that moved a count, by the change's index.
 	writes map[int]*write
 	// pasts holds what must be remembered of each group after each change.
@@ -69,13 +71,15 @@ type write struct {
 	since time.Time
 	// confirmed is set if a confirmation that was not spent fits it.
 	confirmed bool
+	// unjudged is set if the list may have passed it with no answer from the guard, whatever the rules say.
+	unjudged bool
 }
 
 // judge returns what is wrong with a role's history so far. It needs every call, so the load must have ended.
 func (r *run) judge(role *role) (violations []string, seen tally) {
-	h := history{role: role, changes: r.truth.of(role), writes: map[int]*write{}, seen: tally{}}
+	h := history{role: role, changes: r.truth.of(role), outages: r.outages, writes: map[int]*write{}, seen: tally{}}
 	slices.SortFunc(h.calls, func(a, b call) int { return a.end.Compare(b.end) })
-	var spent [maxGroups]string
+	var spent [maxGroups]spending
 	for i := 1; i < len(h.changes); i++ {
 		if h.changes[i-1].spec != nil {
 			h.trace(i, &spent)
@@ -84,32 +88,45 @@ func (r *run) judge(role *role) (violations []string, seen tally) {
 	h.pasts = h.remember()
 	violations = h.checkAnswers()
 	for i := 1; i < len(h.changes); i++ {
-		if problem := h.checkChange(i); problem != "" {
+		if problem := h.checkChange(i); problem != "" && h.writes[i] != nil && h.writes[i].unjudged {
+			h.seen[limitOutage]++
+		} else if problem != "" {
 			violations = append(violations, problem+"\n"+h.around(i))
 		}
 	}
 	return violations, h.seen
 }
 
+// spending is a confirmation that has been used, and when it first was.
+type spending struct {
+	confirmation string
+	at           time.Time
+}
+
 // trace notes a change that moves a count, a creation or a deletion too, and follows which
 // confirmations are spent.
-func (h history) trace(i int, spent *[maxGroups]string) {
+func (h history) trace(i int, spent *[maxGroups]spending) {
 	c, before := h.changes[i], h.changes[i-1]
 	for g, is := range c.groups {
 		was := before.groups[g]
 		if was.count != is.count || was.exists != is.exists {
 			w := &write{index: i, group: g, from: was.count, to: is.count, since: c.after}
-			w.confirmed = was.confirmation == w.String() && spent[g] != was.confirmation
-			if w.confirmed {
-				spent[g] = was.confirmation
+			matches := was.confirmation == w.String()
+			if w.confirmed = matches && spent[g].confirmation != was.confirmation; w.confirmed {
+				spent[g] = spending{was.confirmation, c.before}
 			}
 			if was.exists && is.exists {
 				h.findSuspects(w)
 			}
+			// Only a direct write carries a confirmation, and the list knows of none that was spent during the outage.
+			carries := matches && (!is.exists || slices.ContainsFunc(w.suspects, func(c call) bool { return c.by == direct }))
+			w.unjudged = slices.ContainsFunc(h.outages, func(o outage) bool {
+				return c.before.After(o.start) && c.after.Before(o.end) && (!was.exists || carries && spent[g].at.After(o.start.Add(-maxLag)))
+			})
 			h.writes[i] = w
 		}
-		if is.exists && is.confirmation != spent[g] {
-			spent[g] = ""
+		if is.exists && is.confirmation != spent[g].confirmation {
+			spent[g] = spending{}
 		}
 	}
 }

@@ -51,6 +51,8 @@ type run struct {
 	direct scaleclient.Client
 	roles  []*role
 	truth  *truth
+	// outages are the times at which the guard may not have answered.
+	outages []outage
 	// answered counts the requests that got a verdict, and failed those that did not. repeated counts
 	// those by which an autoscaler asked again for what it had been refused.
 	answered, failed, repeated atomic.Int64
