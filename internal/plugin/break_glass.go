@@ -70,7 +70,7 @@ func (p *plugin) breakGlass(ctx context.Context, name string, period time.Durati
 	}
 	return p.print(result, func() {
 		if period > 0 {
-			fmt.Fprintf(p.Out, "Role %s/%s is under Audit until %s. It refuses nothing until then.\n", c.Namespace, name, result.Until)
+			fmt.Fprintf(p.Out, "Role %s/%s is under Audit until %s. It refuses nothing until then, while Plimsoll is up.\n", c.Namespace, name, result.Until)
 		} else {
 			fmt.Fprintf(p.Out, "Role %s/%s is back to its own enforcement.\n", c.Namespace, name)
 		}

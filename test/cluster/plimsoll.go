@@ -17,6 +17,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/yaml"
 )
 
 // Namespace is where Plimsoll is installed.
@@ -107,6 +108,18 @@ func (c *Cluster) helmInstall(ctx context.Context, source string, flags, values 
 	}
 	_, err := c.Run(ctx, "", "helm", append(args, flags...)...)
 	return err
+}
+
+// SaveChart writes a copy of the chart whose defaults fit this cluster, so that it can be upgraded with no values but the user's.
+func (c *Cluster) SaveChart(dir string) error {
+	source := filepath.Join(Root(), "artifacts", "chart")
+	defaults, err := os.ReadFile(filepath.Join(source, "values.yaml"))
+	var values map[string]json.RawMessage
+	if err := errors.Join(err, yaml.Unmarshal(defaults, &values), yaml.Unmarshal(fmt.Appendf(nil, localValues, c.servicePort), &values)); err != nil {
+		return err
+	}
+	merged, err := yaml.Marshal(values)
+	return errors.Join(err, os.CopyFS(dir, os.DirFS(source)), os.WriteFile(filepath.Join(dir, "values.yaml"), merged, 0o600))
 }
 
 // StartReplicas starts those that are not running, and waits until Scalers are served.

@@ -64,6 +64,6 @@ func TestCertManagerRenewsTheCertificate(t *testing.T) {
 	// New pods make kube-apiserver connect again, and so verify the new certificate.
 	run(t, "kubectl -n plimsoll-system rollout restart deployment/plimsoll && kubectl -n plimsoll-system rollout status --timeout=3m deployment/plimsoll")
 	eventually(t, refuses)
-	run(t, "helm upgrade plimsoll "+chart+" --version $VERSION --plain-http -n plimsoll-system --reset-then-reuse-values --wait")
+	run(t, "helm upgrade plimsoll "+chart+" --plain-http -n plimsoll-system --reset-then-reuse-values --wait")
 	check(t, refuses())
 }

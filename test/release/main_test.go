@@ -30,7 +30,7 @@ const (
 	// The port is free, since the node has a network of its own.
 	host     = "localhost:5000"
 	registry = host + "/team"
-	chart    = "oci://" + registry + "/charts/plimsoll"
+	chart    = "oci://" + registry + "/charts/plimsoll:" + version
 )
 
 var env *node.Node
@@ -126,7 +126,7 @@ func install(t *testing.T, flags string) {
 	t.Cleanup(func() {
 		run(t, "kubectl delete --ignore-not-found -f signed/docs/tour/role.yaml -f signed/docs/tour/datanode.yaml; helm uninstall plimsoll -n plimsoll-system --wait")
 	})
-	run(t, "helm install plimsoll "+chart+" --version $VERSION --plain-http -n plimsoll-system --create-namespace --wait "+flags)
+	run(t, "helm install plimsoll "+chart+" --plain-http -n plimsoll-system --create-namespace --wait "+flags)
 	run(t, `kubectl apply -f signed/docs/tour/datanode.yaml -f signed/docs/tour/role.yaml
 		kubectl wait --timeout=3m --for=condition=Guarded scalingrole/datanode`)
 	eventually(t, refuses)

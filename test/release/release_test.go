@@ -71,7 +71,7 @@ func TestKrewFindsEachPlugin(t *testing.T) {
 func TestOneHelmInstallGivesARefusal(t *testing.T) {
 	install(t, "")
 	check(t, says("kubectl -n plimsoll-system get pods -o jsonpath={.items[0].spec.containers[0].image}", registry+"/plimsoll@sha256:"))
-	check(t, says("helm template "+chart+" --version $VERSION --plain-http --kube-version 1.37.0 --set image.tag=own", registry+"/plimsoll:own"))
+	check(t, says("helm template "+chart+" --plain-http --kube-version 1.37.0 --set image.tag=own", registry+"/plimsoll:own"))
 
 	t.Run("arm64", func(t *testing.T) {
 		// This replica is outside the Service. It is ready once it has filled its caches, and is then asked directly.

@@ -1,5 +1,5 @@
 product: Any other autoscaled Deployment or StatefulSet
-installer: Any but an operator
+installer: Any installer except an operator
 version: "-"
 refuses: Nothing; a deploy that would lower the count succeeds, and keeps it
 ranAgainst: product

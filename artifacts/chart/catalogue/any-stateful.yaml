@@ -1,5 +1,5 @@
 product: Any StatefulSet with volume claims
-installer: Any but an operator
+installer: Any installer except an operator
 version: "-"
 refuses: An unconfirmed step down or removal, unless an autoscaler takes the step
 ranAgainst: product

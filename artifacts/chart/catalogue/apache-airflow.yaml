@@ -1,7 +1,7 @@
 product: Airflow
 installer: Apache's chart airflow
 version: 1.22.0
-refuses: No scheduler; a second Redis broker
+refuses: Scaling the scheduler to 0; a second Redis broker
 ranAgainst: manifests
 # Workers and triggerers are left alone: the chart's own ScaledObjects take them to 0.
 templates:

@@ -1,7 +1,7 @@
 product: Loki
 installer: The charts loki of Grafana and of grafana-community
 version: 7.3.0 and 18.11.0
-refuses: An unconfirmed step down of ingesters that do not flush as they stop, or of several at once that do; a second compactor; no backend
+refuses: An unconfirmed step down of ingesters, or only of several at once if they flush as they stop; a second compactor; scaling the backend to 0
 ranAgainst: manifests
 templates:
   # Only Grafana's chart has the label part-of on the StatefulSet.

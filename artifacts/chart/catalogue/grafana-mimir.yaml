@@ -1,7 +1,7 @@
 product: Mimir
 installer: Grafana's chart mimir-distributed
 version: 5.8.0
-refuses: An unconfirmed step down of ingesters that nothing prepares; without zones, more than two store-gateways or Alertmanagers at once
+refuses: An unconfirmed step down of ingesters that have no prepare-shutdown step; without zones, more than two store-gateways or Alertmanagers at once
 ranAgainst: manifests
 templates:
   - name: mimir-ingester

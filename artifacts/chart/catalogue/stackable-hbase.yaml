@@ -1,7 +1,7 @@
 product: HBase
 installer: Stackable's hbase-operator
 version: 26.7.0
-refuses: No regionserver
+refuses: Scaling the regionservers to 0
 ranAgainst: manifests
 kinds:
   - {use: Counts, group: hbase.stackable.tech, version: v1alpha1, kind: HbaseCluster, resource: hbaseclusters}

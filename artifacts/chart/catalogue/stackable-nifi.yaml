@@ -1,7 +1,7 @@
 product: NiFi
 installer: Stackable's nifi-operator
 version: 26.7.0
-refuses: No node
+refuses: Scaling the nodes to 0
 ranAgainst: manifests
 kinds:
   - {use: Counts, group: nifi.stackable.tech, version: v1alpha1, kind: NifiCluster, resource: nificlusters}

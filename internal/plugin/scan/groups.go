@@ -174,7 +174,7 @@ func (s *scanner) unprotected(w *workloads.Workload, ignored bool) (state State,
 	case s.scalable.Has(w.Kind.GroupKind()):
 		return Unprotected, "a role would protect it; " + discover.HowToList(w.Kind, "Workload"), true
 	}
-	return Unprotected, "a role would protect it; see --starter-roles", true
+	return Unprotected, "no entry covers it, and --starter-roles prints a role that would", true
 }
 
 // ownerOf is the key of a workload's controller owner. It is zero if there is none.

@@ -92,7 +92,7 @@ func serve(ctx context.Context) error {
 	}
 	defer c.Stop()
 	fmt.Fprintf(progress, "\nReady. KEDA's metrics-api trigger can read %s/<namespace>/<configmap>/<key>.\n\n"+
-		"  export KUBECONFIG=$PWD/.local/kubeconfig PATH=$PWD/.local/bin:$PATH\n", c.DialURL)
+		"  export KUBECONFIG=$PWD/.local/kubeconfig PATH=$PWD/.local/bin:$PATH CHART=$PWD/.local/chart\n", c.DialURL)
 	progress.Close()
 
 	ctx, stop := context.WithCancel(ctx)
@@ -112,6 +112,10 @@ func serve(ctx context.Context) error {
 func start(ctx context.Context, progress io.Writer) (*cluster.Cluster, net.Listener, error) {
 	c, err := cluster.Start(ctx, cluster.Options{Dir: dir, Progress: progress, KEDA: os.Getenv("KEDA") != "0"})
 	if err != nil {
+		return nil, nil, err
+	}
+	if err := c.SaveChart(filepath.Join(dir, "chart")); err != nil {
+		c.Stop()
 		return nil, nil, err
 	}
 	control, err := new(net.ListenConfig).Listen(ctx, "unix", socket)
