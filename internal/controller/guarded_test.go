@@ -52,10 +52,10 @@ func (l *leader) holds(w bounds.Write, scale bool) bool {
 	return held
 }
 
-func (l *leader) holdsCount(name string, replicas int32) bool {
+func (l *leader) holdsStepToOne() bool {
 	l.Helper()
-	before := l.Now().Workloads[name]
-	return l.holds(bounds.Write{Before: before, After: before.Written(replicas, "")}, true)
+	before := l.Now().Workloads["a"]
+	return l.holds(bounds.Write{Before: before, After: before.Written(1, "")}, true)
 }
 
 func (l *leader) path() webhooks.Path {
@@ -101,7 +101,7 @@ func TestTheListIsRepaired(t *testing.T) {
 	l.pass(time.Second)
 	l.edit(withoutList)
 	l.pass(time.Second)
-	l.says(fmt.Sprint(l.holdsCount("a", 1), l.conditions("r")), "true", "Guarded=Covered")
+	l.says(fmt.Sprint(l.holdsStepToOne(), l.conditions("r")), "true", "Guarded=Covered")
 
 	l.hooks.Refusal = errors.New("a policy objects")
 	l.edit(withoutList)
@@ -109,7 +109,7 @@ func TestTheListIsRepaired(t *testing.T) {
 	l.says(l.conditions("r"), "Guarded=NotListed", "a policy objects")
 	l.hooks.Refusal = nil
 	l.pass(3 * time.Second)
-	l.says(fmt.Sprint(l.holdsCount("a", 1), l.conditions("r")), "true", "Guarded=Covered")
+	l.says(fmt.Sprint(l.holdsStepToOne(), l.conditions("r")), "true", "Guarded=Covered")
 }
 
 func TestARoleIsGuardedOnlyOnceItIsListed(t *testing.T) {
@@ -155,8 +155,8 @@ func TestANewLeaderChangesTheSecretAndKeepsTheList(t *testing.T) {
 	first := l.path().Secret
 	// This one has yet to evaluate any role.
 	next := &keeper{objects: l.replica.Inventory, webhooks: l.hooks, lists: newLists(), client: l.hooks, clock: l.clock, ca: func() (none webhooks.CA) { return none }}
-	if _, err := next.Reconcile(t.Context(), validating); err != nil || l.path().Secret == first || !l.holdsCount("a", 1) {
-		t.Fatalf("%v; the secret is the same: %t; the group is held: %t", err, l.path().Secret == first, l.holdsCount("a", 1))
+	if _, err := next.Reconcile(t.Context(), validating); err != nil || l.path().Secret == first || !l.holdsStepToOne() {
+		t.Fatalf("%v; the secret is the same: %t; the group is held: %t", err, l.path().Secret == first, l.holdsStepToOne())
 	} else if !l.hooks.Stored.Validating.Accepts(first, l.clock.Now()) {
 		t.Error("the earlier leader's secret no longer holds")
 	}
@@ -170,5 +170,5 @@ func TestUnderPassNothingIsListed(t *testing.T) {
 		config.Annotations["plimsoll.io/when-down"] = "Pass"
 	})
 	l.pass(time.Second)
-	l.says(fmt.Sprint(l.holdsCount("a", 1), l.conditions("r")), "false", "Guarded=Covered: Direct writes reach the guard while Plimsoll is up.")
+	l.says(fmt.Sprint(l.holdsStepToOne(), l.conditions("r")), "false", "Guarded=Covered: Direct writes reach the guard while Plimsoll is up.")
 }

@@ -42,12 +42,13 @@ func (c listing) Enqueue(change cluster.Change, after func(types.NamespacedName,
 
 func (c listing) Reconcile(ctx context.Context, key types.NamespacedName) (time.Duration, error) {
 	object, resolver, err := evaluating(ctx, c.objects, c.lookups.In(key.Namespace, lookup.Cached), key)
-	if err != nil {
+	switch {
+	case err != nil:
 		return 0, err
-	} else if object == nil {
+	case object == nil:
 		c.lists.forget(key)
 		return 0, nil
-	} else if object.Spec.Enforcement == plimsoll.EnforcementAudit {
+	case object.Spec.Enforcement == plimsoll.EnforcementAudit:
 		c.lists.want(key, object.Generation, nil)
 		return 0, nil
 	}

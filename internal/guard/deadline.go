@@ -33,7 +33,7 @@ func timeToAnswer(r *http.Request) time.Duration {
 	return timeout * 2 / 3
 }
 
-var errPanic = errors.New("Plimsoll has a fault, which its log shows")
+var errPanic = errors.New("the guard has a fault, which its log shows")
 
 // inTime returns what decide does, or an error as soon as ctx ends, whether or not decide heeds that.
 func inTime(ctx context.Context, decide func() (*admissionv1.AdmissionResponse, error)) (*admissionv1.AdmissionResponse, error) {

@@ -68,7 +68,7 @@ func probesOf(view *bounds.View) (reports []probeReport) {
 	for _, role := range view.Roles {
 		for i := 0; role.Round != nil && i < len(role.Round.Replies); i++ {
 			reply := role.Round.Replies[i]
-			reports = append(reports, probeReport{Role: role.Name, Pod: reply.Pod, Asked: reply.Question.String(), Answered: reply.Silence == "", Silence: reply.Silence})
+			reports = append(reports, probeReport{Role: role.Name, Pod: reply.Pod, Asked: reply.String(), Answered: reply.Silence == "", Silence: reply.Silence})
 		}
 	}
 	return reports

@@ -68,7 +68,7 @@ func (s *Admitter) Admit(ctx context.Context, d Direct) (verdict bounds.Verdict,
 	ctx, span := report.StartTrace(ctx, "plimsoll.scale", attribute.String("k8s.namespace.name", object.Namespace),
 		attribute.String("plimsoll.workload.kind", object.Kind.Kind), attribute.String("plimsoll.workload.name", object.Name))
 	defer func() { report.EndSpan(span, err) }()
-	d.Write.Final = d.Stage == Final
+	d.Final = d.Stage == Final
 	a := admission{Admitter: s, Direct: d, start: time.Now()}
 	for attempt := 0; ; attempt++ {
 		if err = a.takeTurn(ctx, attempt == 0); !errors.Is(err, ledger.ErrStale) {

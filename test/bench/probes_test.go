@@ -56,7 +56,8 @@ func BenchmarkProbes(b *testing.B) {
 	down := func(name string) probe {
 		target := r.hpa.Scaler(registered, name)
 		return func() time.Duration {
-			r.check(target.Set(b.Context(), 5).Err)
+			_, _, back := r.put(target, func(int32) int32 { return 5 })
+			r.check(back.Err)
 			start, _, answer := r.put(target, func(int32) int32 { return 4 })
 			if answer.Err != nil || answer.Spec.Replicas != 4 {
 				b.Fatal(answer.Err, answer.Warning)

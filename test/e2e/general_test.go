@@ -55,10 +55,10 @@ func (s space) general() {
 	s.switchOn("enforcement: Enforce", "any-stateful", "any-autoscaled")
 }
 
-// awaitGroup waits until an entry's role for a workload has it.
-func (s space) awaitGroup(name, template string) {
+// awaitGroup waits until an entry's role has the workload a.
+func (s space) awaitGroup(template string) {
 	s.Helper()
-	s.awaitRole(name+"-"+template+"-"+s.ns, func(status plimsoll.ScalingRoleStatus) error {
+	s.awaitRole("a-"+template+"-"+s.ns, func(status plimsoll.ScalingRoleStatus) error {
 		return cmp.Or(differ(1, len(status.Groups)), differ(0, len(status.Findings)), mentions(condition(status.Conditions, "Guarded"), "True"))
 	})
 }
@@ -84,32 +84,28 @@ func (s space) awaitWeb(replicas int) {
 }
 
 func TestADeployKeepsTheAutoscalersCount(t *testing.T) {
-	kubectl := func(flags string) func(s space, manifest string) (string, error) {
-		return func(s space, manifest string) (string, error) {
-			return s.try(manifest, strings.Fields(flags+" -f -")...)
+	type tool func(s space, manifest string) string
+	kubectl := func(flags string) tool {
+		return func(s space, manifest string) string {
+			out, err := s.try(manifest, strings.Fields(flags+" -f -")...)
+			s.check(err)
+			return out
 		}
 	}
-	helm := func(flags ...string) func(s space, manifest string) (string, error) {
-		return func(s space, manifest string) (string, error) { return s.upgrade(chartOf(manifest), flags...) }
+	helm := func(flags ...string) tool {
+		return func(s space, manifest string) string { return s.upgrades(chartOf(manifest), flags...) }
 	}
-	for name, deploy := range map[string]func(s space, manifest string) (string, error){
+	for name, deploy := range map[string]tool{
 		"kubectl apply":     kubectl("apply"),
 		"a forced apply":    kubectl("apply --server-side --force-conflicts"),
 		"Helm, client-side": helm("--server-side=false"),
 		"Helm, server-side": helm("--server-side=true", "--force-conflicts"),
-		"Flux, beside KEDA": func(s space, manifest string) (string, error) {
-			return s.flux(s.ns, manifest), nil
-		},
+		"Flux, beside KEDA": func(s space, manifest string) string { return s.flux(s.ns, manifest) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := parallel(t)
 			s.general()
-			deploys := func(replicas int, image string) string {
-				s.Helper()
-				out, err := deploy(s, web(replicas, image))
-				s.check(err)
-				return out
-			}
+			deploys := func(replicas int, image string) string { return deploy(s, web(replicas, image)) }
 			deploys(2, "one")
 			if s.dial(6); strings.Contains(name, "KEDA") {
 				s.temporary("%s", s.scaledObject(onDeployment, "minReplicaCount: 6, maxReplicaCount: 6"))
@@ -117,7 +113,7 @@ func TestADeployKeepsTheAutoscalersCount(t *testing.T) {
 				s.temporary("%s", hpa(onDeployment, 6, 6))
 			}
 			s.awaitWeb(6)
-			s.awaitGroup("a", "any-autoscaled")
+			s.awaitGroup("any-autoscaled")
 			// The autoscaler would put back a count that was lost, so each version is looked at.
 			versions, err := env.Kube.AppsV1().Deployments(s.ns).Watch(s.Context(), metav1.ListOptions{})
 			s.check(err)
@@ -145,7 +141,7 @@ func TestWhatAnyAutoscaledLetsPass(t *testing.T) {
 	s.apply("%s", web(6, "one"))
 	// With no metric to read, this HPA leaves any count in its range alone.
 	s.temporary("%s", hpa(onDeployment, 1, 9))
-	s.awaitGroup("a", "any-autoscaled")
+	s.awaitGroup("any-autoscaled")
 	s.apply("%s", web(2, "two"))
 	s.webIs("6,two")
 	s.equal("deployment.apps/a scaled\n", s.kubectl("scale deploy/a --replicas=5"))
@@ -166,7 +162,7 @@ func TestAnUpgradeAddsOrRemovesTheAutoscaler(t *testing.T) {
 		s.awaitCondition("a-any-autoscaled-"+s.ns, "Ready", "NoWorkloads")
 		s.upgrades(chartOf(web(unset, "two"), hpa(onDeployment, 1, 9)), apply)
 		s.webIs("6,two")
-		s.awaitGroup("a", "any-autoscaled")
+		s.awaitGroup("any-autoscaled")
 		s.upgrades(chartOf(web(2, "three")), apply)
 		s.webIs("2,three")
 	})
@@ -185,7 +181,7 @@ func TestAnUnknownChartIsProtected(t *testing.T) {
 			}
 		}
 		quietly(s.upgrades(db(3, "one"), apply))
-		s.awaitGroup("a", "any-stateful")
+		s.awaitGroup("any-stateful")
 		s.play("a", "...")
 		for manifests, confirmation := range map[string]string{db(1, "one"): "3-to-1", chartOf("{apiVersion: v1, kind: ConfigMap, metadata: {name: c}}"): "3-to-0"} {
 			out, _ := s.upgrade(manifests, apply)
@@ -221,7 +217,7 @@ func TestAWorkloadAsRealChartsWriteItIsJudged(t *testing.T) {
             {name: exporter, image: exporter, args: [a, b]}]}}}}`, replicas, extra))
 		}
 		s.upgrades(db(3, ""), apply)
-		s.awaitGroup("a", "any-stateful")
+		s.awaitGroup("any-stateful")
 		s.equal(false, strings.Contains(s.upgrades(db(3, ", {name: C, value: c}"), apply), "Warning"))
 		s.namedRole("floor", "workloads: {name: a}, floor: 3")
 		out, _ := s.upgrade(db(1, ""), apply)
@@ -236,7 +232,7 @@ func TestAnAutoscalerStepsAStatefulSetDownFreely(t *testing.T) {
 	s.dial(2)
 	s.temporary("%s", hpa(onStatefulSet, 1, 9))
 	s.awaitCounts(2)
-	s.awaitGroup("a", "any-stateful")
+	s.awaitGroup("any-stateful")
 	s.awaitScalers()
 	s.refused("scale sts/a --replicas=1", "only if a person confirms it")
 }
@@ -246,7 +242,7 @@ func TestAProductsEntryTakesOverFromTheGeneralOne(t *testing.T) {
 	s.apply("%s", withClaims(workload{name: "a", replicas: 1, labels: airflowRedis}))
 	s.apply("%s", withClaims(workload{name: "ignored", replicas: 3, labels: `plimsoll.io/ignore: ""`}))
 	s.general()
-	s.awaitGroup("a", "any-stateful")
+	s.awaitGroup("any-stateful")
 	states, _ := s.scanned("")
 	s.equal("a=Protected ignored=Ignored", states)
 	s.kubectl("scale sts/ignored --replicas=1")
@@ -277,7 +273,7 @@ func (s space) exemptWriters() (check func()) {
 	s.apply("%s", withClaims(workload{name: "a", replicas: 9}))
 	s.switchOn("enforcement: Enforce, exemptUsers: [editor]", "any-stateful")
 	s.namedRole("floor", "workloads: {name: a}, floor: 3")
-	s.awaitGroup("a", "any-stateful")
+	s.awaitGroup("any-stateful")
 	s.awaitListed("floor")
 	put := func(as *rest.Config, replicas int32) error {
 		target := scaleclient.New(as).StatefulSet(s.ns, "a")

@@ -233,7 +233,8 @@ func TestGuardedFollowsWhatReachesTheGuard(t *testing.T) {
 		for i, version := range versions {
 			versions[i] = "{" + version + ", schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}"
 		}
-		return cluster.SearchCRD[:strings.Index(cluster.SearchCRD, "versions:")] + "versions: [" + strings.Join(versions, ", ") + "]"
+		head, _, _ := strings.Cut(cluster.SearchCRD, "versions:")
+		return head + "versions: [" + strings.Join(versions, ", ") + "]"
 	}
 	s := apart(t, cluster.Options{CRDs: versions("name: v1, served: true, storage: false", "name: v2, served: true, storage: true"), Values: []string{cluster.SearchValues}})
 	s.groups(3)

@@ -35,12 +35,12 @@ func (r *Resolver) ProposeWhole(ctx context.Context, writes []Write) (*Whole, er
 	r = r.on(r.Source)
 	r.foreseen = writes
 	for _, write := range writes {
-		p, err := r.Propose(ctx, write)
-		if err != nil {
+		switch p, err := r.Propose(ctx, write); {
+		case err != nil:
 			return nil, err
-		} else if p.Outdated && r.Live {
+		case p.Outdated && r.Live:
 			return nil, ledger.ErrStale
-		} else if len(p.Changes) > 0 {
+		case len(p.Changes) > 0:
 			p.whole, w.Proposals, w.changes[p] = w, append(w.Proposals, p), slices.Clone(p.Changes)
 		}
 	}

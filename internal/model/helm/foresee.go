@@ -86,16 +86,22 @@ func (r *Record) Foresee(o Object) (plain, forced bounds.Write, err error) {
 	} else if forced.Before, err = parse(o.Kind, o.Stored.Object); err != nil {
 		return plain, forced, err
 	} else if o.Rendered == nil {
-		return r.foreseeRemoval(o, forced)
+		plain, forced = r.foreseeRemoval(o, forced)
+		return plain, forced, nil
 	}
 	owners, managers := ownersOf(o.Stored)
 	after, conflict, err := merge(o, owners)
 	if err != nil {
 		return plain, forced, err
 	}
+	if r.ServerSide() {
+		if forced.After, err = parse(o.Kind, after); err != nil || conflict {
+			return plain, forced, err
+		}
+		return forced, forced, nil
+	}
 	unforced := runtime.DeepCopyJSON(after)
-	for i := 0; !r.ServerSide() && i < len(o.Groups); i++ {
-		g := o.Groups[i]
+	for _, g := range o.Groups {
 		if now := CountIn(g.Group, o.Rendered); now == nil {
 			g.remove(after)
 			g.remove(unforced)
@@ -105,7 +111,7 @@ func (r *Record) Foresee(o Object) (plain, forced bounds.Write, err error) {
 			g.set(unforced, &g.Replicas)
 		}
 	}
-	if forced.After, err = parse(o.Kind, after); err != nil || r.ServerSide() && conflict {
+	if forced.After, err = parse(o.Kind, after); err != nil {
 		return plain, forced, err
 	}
 	plain.Before = forced.Before
@@ -113,16 +119,16 @@ func (r *Record) Foresee(o Object) (plain, forced bounds.Write, err error) {
 	return plain, forced, err
 }
 
-func (r *Record) foreseeRemoval(o Object, removal bounds.Write) (plain, forced bounds.Write, _ error) {
+func (r *Record) foreseeRemoval(o Object, removal bounds.Write) (plain, forced bounds.Write) {
 	// An operator may copy its resource's annotations to what it makes.
 	if removal.Before.Release != r.ID() || removal.Before.Owner() != nil || o.Stored.GetAnnotations()[workloads.HelmPolicyAnnotation] == "keep" {
-		return plain, forced, nil
+		return plain, forced
 	}
 	// Helm deletes only what the manifest before had. A failed upgrade may have left this behind, or a role have come to select it since.
 	if slices.ContainsFunc(o.Groups, func(g Group) bool { return g.Earlier != nil }) && !slices.ContainsFunc(o.Groups, func(g Group) bool { return g.earlier() != nil }) {
-		return plain, removal, nil
+		return plain, removal
 	}
-	return removal, removal, nil
+	return removal, removal
 }
 
 // merge applies a manifest as server-side apply would, if it were forced. Client-side apply differs from that only in the counts.

@@ -12,7 +12,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -108,8 +107,6 @@ func (r *Record) HookFirst() bool {
 	return false
 }
 
-var separator = regexp.MustCompile(`(?m)^---`)
-
 // Objects lists the manifest's objects of some kinds, each in its namespace.
 func (r *Record) Objects(ctx context.Context, kinds []string) (objects []*unstructured.Unstructured, err error) {
 	add := func(object runtime.Object) error {
@@ -121,13 +118,9 @@ func (r *Record) Objects(ctx context.Context, kinds []string) (objects []*unstru
 		}
 		return nil
 	}
-	for rest, i := r.Manifest, 0; rest != ""; i++ {
-		document := rest
-		if at := separator.FindStringIndex(rest); at != nil {
-			document, rest = rest[:at[0]], rest[at[1]:]
-		} else {
-			rest = ""
-		}
+	for rest, i := "\n"+r.Manifest, 0; rest != ""; i++ {
+		var document string
+		document, rest, _ = strings.Cut(rest, "\n---")
 		// Most of a manifest is of other kinds, and need not be parsed.
 		if !slices.ContainsFunc(kinds, func(kind string) bool { return strings.Contains(document, kind) }) {
 			continue
@@ -138,7 +131,7 @@ func (r *Record) Objects(ctx context.Context, kinds []string) (objects []*unstru
 			return nil, errors.New("reading its manifest takes too long")
 		case len(document) > maxDocument:
 			return nil, fmt.Errorf("document %d of its manifest has more than %d MiB", i, maxDocument>>20)
-		case yaml.Unmarshal([]byte(document), &object.Object) != nil:
+		case yaml.Unmarshal([]byte(document+"\n"), &object.Object) != nil:
 			return nil, fmt.Errorf("document %d of its manifest is not an object in YAML", i)
 		case object.IsList():
 			// Helm has built each item already, and one that is no object is none of Plimsoll's kinds.

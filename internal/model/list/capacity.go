@@ -11,7 +11,7 @@ import (
 
 const (
 	// Capacity is how many bytes a list may take. etcd holds 1.5 MiB in an object, and the rest is for the chart's webhooks.
-	Capacity = 1_250_000
+	Capacity = 1_300_000
 	// webhookSize allows for what a webhook has besides its conditions, most of which is its CA and its managedFields.
 	webhookSize = 6 << 10
 	// pageSize is about what a page takes before its first entry.

@@ -161,7 +161,7 @@ func merge(entries []Entry) (merged []Entry) {
 		if order := cmp.Or(cmp.Compare(a.Created, b.Created), cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name)); order != 0 {
 			return order
 		}
-		return cmp.Compare(a.Page.String(), b.Page.String())
+		return cmp.Compare(a.String(), b.String())
 	})
 	return merged
 }

@@ -27,7 +27,7 @@ const (
 	ReleaseNamespaceAnnotation = "meta.helm.sh/release-namespace"
 )
 
-// HelmPolicyAnnotation, set to keep, has Helm leave an object that it no longer renders.
+// HelmPolicyAnnotation has Helm leave an object that it no longer renders, if it is set to keep.
 const HelmPolicyAnnotation = "helm.sh/resource-policy"
 
 // Workload is one version of a workload. It is shared, and never changed once made.
