@@ -90,7 +90,9 @@ func Tool(ctx context.Context, name string, progress io.Writer) (string, error) 
 	if err := errors.Join(err, cacheErr); err != nil {
 		return "", err
 	}
-	path := filepath.Join(cache, "plimsoll", fmt.Sprintf("%s-%.6x", tool.module, sha256.Sum256(pins)), name)
+	// Some of the modules have a program of their own.
+	program, _ := os.ReadFile(filepath.Join(dir, "main.go"))
+	path := filepath.Join(cache, "plimsoll", fmt.Sprintf("%s-%.6x", tool.module, sha256.Sum256(append(pins, program...))), name)
 	if _, err := os.Stat(path); err == nil {
 		return path, nil
 	}

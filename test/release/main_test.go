@@ -124,7 +124,9 @@ func install(t *testing.T, flags string) {
 	t.Helper()
 	check(t, publish())
 	t.Cleanup(func() {
-		run(t, "kubectl delete --ignore-not-found -f signed/docs/tour/role.yaml -f signed/docs/tour/datanode.yaml; helm uninstall plimsoll -n plimsoll-system --wait")
+		run(t, `kubectl delete --ignore-not-found -f signed/docs/tour/role.yaml -f signed/docs/tour/datanode.yaml
+			helm uninstall plimsoll -n plimsoll-system --wait
+			kubectl delete secrets --all -n plimsoll-system`)
 	})
 	run(t, "helm install plimsoll "+chart+" --plain-http -n plimsoll-system --create-namespace --wait "+flags)
 	run(t, `kubectl apply -f signed/docs/tour/datanode.yaml -f signed/docs/tour/role.yaml

@@ -45,7 +45,7 @@ const (
 	limitSecondGroup = "a slow write to a lone group met a second group"
 	limitPerRole     = "a PerRole answer crossed a direct write"
 	limitResume      = "a request overtook a stop or a resume"
-	limitOutage      = "a creation or a confirmed step broke a rule while the guard did not answer"
+	limitOutage      = "a new group or a confirmed step broke a rule while the guard did not answer"
 )
 
 var limits = []string{limitLag, limitDeletion, limitSecondGroup, limitPerRole, limitResume, limitOutage}
@@ -118,10 +118,11 @@ func (h history) trace(i int, spent *[maxGroups]spending) {
 			if was.exists && is.exists {
 				h.findSuspects(w)
 			}
-			// Only a direct write carries a confirmation, and the list knows of none that was spent during the outage.
+			// Only a direct write carries a confirmation. The list knows of none that was spent during the outage, and of no group that was created then.
 			carries := matches && (!is.exists || slices.ContainsFunc(w.suspects, func(c call) bool { return c.by == direct }))
 			w.unjudged = slices.ContainsFunc(h.outages, func(o outage) bool {
-				return c.before.After(o.start) && c.after.Before(o.end) && (!was.exists || carries && spent[g].at.After(o.start.Add(-maxLag)))
+				listed := o.start.Add(-maxLag)
+				return c.before.After(o.start) && c.after.Before(o.end) && (!was.exists || was.created >= listed.Unix() || carries && spent[g].at.After(listed))
 			})
 			h.writes[i] = w
 		}

@@ -14,8 +14,10 @@ import (
 	"github.com/cert-manager/cert-manager/pkg/controller"
 	"github.com/cert-manager/cert-manager/pkg/controller/cainjector"
 	"golang.org/x/sync/errgroup"
+	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/klog/v2"
+	apiregistration "k8s.io/kube-aggregator/pkg/apis/apiregistration/v1"
 	ctrl "sigs.k8s.io/controller-runtime"
 	metrics "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
@@ -78,14 +80,21 @@ func inject(ctx context.Context, kubeconfig string) error {
 	}
 	// The user agent is the name under which the injector owns each caBundle.
 	config.UserAgent = "cert-manager-cainjector/test"
-	manager, err := ctrl.NewManager(config, ctrl.Options{Scheme: api.Scheme, Metrics: metrics.Options{BindAddress: "0"}})
+	if err := errors.Join(api.AddToScheme(scheme.Scheme), apiregistration.AddToScheme(scheme.Scheme)); err != nil {
+		return err
+	}
+	manager, err := ctrl.NewManager(config, ctrl.Options{Metrics: metrics.Options{BindAddress: "0"}})
 	if err != nil {
 		return err
 	}
-	return errors.Join(cainjector.RegisterAllInjectors(ctx, manager, cainjector.SetupOptions{
+	err = cainjector.RegisterAllInjectors(ctx, manager, cainjector.SetupOptions{
 		EnableCertificatesDataSource: true,
 		EnabledReconcilersFor: map[string]bool{
 			cainjector.APIServiceName: true, cainjector.MutatingWebhookConfigurationName: true, cainjector.ValidatingWebhookConfigurationName: true,
 		},
-	}), manager.Start(ctx))
+	})
+	if err != nil {
+		return err
+	}
+	return manager.Start(ctx)
 }
