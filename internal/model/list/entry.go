@@ -42,6 +42,14 @@ type Audience struct {
 	Only        bool
 }
 
+// isExemptFrom reports whether a role exempts all of the audience.
+func (a Audience) isExemptFrom(spec *plimsoll.ScalingRoleSpec) bool {
+	if a.Autoscalers {
+		return a.Only && spec.Autoscaling == plimsoll.AutoscalingExempt
+	}
+	return a.Only && !slices.ContainsFunc(strings.Split(a.Users, "\n"), func(user string) bool { return !slices.Contains(spec.ExemptUsers, user) })
+}
+
 // leeways gives that of each audience of a group: all whom none of its roles exempts, and each that one does.
 func leeways(view *bounds.View, g *workloads.Group, of func(g *workloads.Group, user string, autoscaler bool) constraints.Leeway) map[Audience]constraints.Leeway {
 	users, autoscalers := view.Exempt(g.Name)
@@ -86,7 +94,8 @@ func Entries(role *bounds.Role, view *bounds.View) (entries []Entry) {
 	add := func(e Entry, leeways map[Audience]constraints.Leeway, wildcard bool) {
 		for e.Audience, e.Leeway = range leeways {
 			// Under a wildcard one entry stands for all the object's groups, and for those that an edit may add.
-			if wildcard && (!e.Only || e.Leeway != constraints.FullLeeway()) {
+			// Even a role with no rule refuses an edit that makes its keys unusable, unless it exempts the writer.
+			if wildcard && (!e.isExemptFrom(spec) || e.Leeway != constraints.FullLeeway()) {
 				e.Leeway = constraints.Leeway{DownTo: constraints.Unlimited, NoRemoval: e.NoRemoval}
 			}
 			if e.Leeway != constraints.FullLeeway() {
