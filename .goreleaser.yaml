@@ -1,7 +1,7 @@
 # The programs of a release. artifacts/release/build.sh runs this, and makes the rest from them.
 version: 2
 project_name: plimsoll
-dist: dist/work
+dist: dist/build
 snapshot:
   version_template: "{{ .Env.VERSION }}"
 # No path and no time goes into a program, so the same commit and Go give the same bytes.

@@ -15,14 +15,14 @@ mkdir dist
 # A snapshot needs no tag, and is not uploaded.
 export DOWNLOADS=${DOWNLOADS:-https://github.com/plimsoll-io/plimsoll/releases/download/v$VERSION}
 goreleaser release --snapshot --parallelism 1 --timeout 2h
-mv dist/work/*.{tar.gz,zip,spdx.json} dist
-mv dist/work/krew/plimsoll.yaml dist/krew-plimsoll.yaml
+mv dist/build/*.{tar.gz,zip,spdx.json} dist
+mv dist/build/krew/plimsoll.yaml dist/krew-plimsoll.yaml
 
-digest=$(go run ./test/cmd/image -tag "$REGISTRY/plimsoll:$VERSION" -output dist/image.tar dist/work/server_linux_*/plimsoll)
-cp -R artifacts/chart dist/work/chart
-sed "s|^  repository: plimsoll\$|  repository: $REGISTRY/plimsoll|" artifacts/chart/values.yaml >dist/work/chart/values.yaml
-printf 'annotations:\n  plimsoll.io/image-digest: %s\n' "$digest" >>dist/work/chart/Chart.yaml
-helm package dist/work/chart --version "$VERSION" --app-version "$VERSION" --destination dist
+digest=$(go run ./test/cmd/image -tag "$REGISTRY/plimsoll:$VERSION" -output dist/image.tar dist/build/server_linux_*/plimsoll)
+cp -R artifacts/chart dist/build/chart
+sed "s|^  repository: plimsoll\$|  repository: $REGISTRY/plimsoll|" artifacts/chart/values.yaml >dist/build/chart/values.yaml
+printf 'annotations:\n  plimsoll.io/image-digest: %s\n' "$digest" >>dist/build/chart/Chart.yaml
+helm package dist/build/chart --version "$VERSION" --app-version "$VERSION" --destination dist
 {
 	cat artifacts/manifest/namespace.yaml
 	helm template plimsoll "dist/plimsoll-$VERSION.tgz" --namespace plimsoll-system --kube-version 1.37.0
@@ -31,10 +31,10 @@ helm package dist/work/chart --version "$VERSION" --app-version "$VERSION" --des
 if [ -z "$KEY" ]; then
 	echo "There is no KEY, so this release is signed with a key that is thrown away, and cannot be published."
 	export COSIGN_PASSWORD=''
-	KEY=dist/work/trial.key
-	cosign generate-key-pair --output-key-prefix dist/work/trial
-	mv dist/work/trial.pub dist/cosign.pub
+	KEY=dist/build/trial.key
+	cosign generate-key-pair --output-key-prefix dist/build/trial
+	mv dist/build/trial.pub dist/cosign.pub
 fi
-(cd dist && find . -maxdepth 1 -type f | cut -c 3- | sort | xargs shasum -a 256 >work/checksums.txt && mv work/checksums.txt .)
+(cd dist && find . -maxdepth 1 -type f | cut -c 3- | sort | xargs shasum -a 256 >build/checksums.txt && mv build/checksums.txt .)
 sign sign-blob --bundle dist/checksums.txt.sigstore.json dist/checksums.txt
-rm -f dist/work/trial.key
+rm -f dist/build/trial.key

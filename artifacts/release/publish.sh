@@ -15,9 +15,9 @@ image=$(sed -n 's|^ *image: "\(.*\)"$|\1|p' dist/plimsoll.yaml | sort -u)
 plain=false
 [[ ! $REGISTRY =~ ^(localhost|127\.0\.0\.1)[:/] ]] || plain=true
 
-mkdir -p dist/work/image
-tar -xf dist/image.tar -C dist/work/image
-pushed=$(crane push dist/work/image "$REGISTRY/plimsoll:$VERSION")
+mkdir -p dist/build/image
+tar -xf dist/image.tar -C dist/build/image
+pushed=$(crane push dist/build/image "$REGISTRY/plimsoll:$VERSION")
 [ "$pushed" = "$image" ] || fail "The registry has $pushed, and the chart names $image."
 sign sign "$image"
 helm push "$chart" "oci://$REGISTRY/charts" --plain-http=$plain

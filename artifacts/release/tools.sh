@@ -20,7 +20,7 @@ fail() {
 
 # sign runs cosign's sign or sign-blob with KEY alone. Given no services, cosign tells no public log.
 sign() {
-	cosign signing-config create --out dist/work/no-services.json
-	cosign trusted-root create --out dist/work/no-roots.json
-	cosign "$1" --yes --key "$KEY" --signing-config dist/work/no-services.json --trusted-root dist/work/no-roots.json "${@:2}"
+	cosign signing-config create --out dist/build/no-services.json
+	cosign trusted-root create --out dist/build/no-roots.json
+	cosign "$1" --yes --key "$KEY" --signing-config dist/build/no-services.json --trusted-root dist/build/no-roots.json "${@:2}"
 }

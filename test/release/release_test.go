@@ -24,7 +24,7 @@ func TestTheSignaturesHold(t *testing.T) {
 		"cosign verify-blob --bundle signed/dist/checksums.txt.sigstore.json signed/dist/checksums.txt",
 		"cosign verify $REGISTRY/plimsoll:$VERSION", "cosign verify $REGISTRY/charts/plimsoll:$VERSION",
 	} {
-		verify += " --insecure-ignore-tlog --trusted-root signed/dist/work/no-roots.json --key "
+		verify += " --insecure-ignore-tlog --trusted-root signed/dist/build/no-roots.json --key "
 		run(t, verify+"release.pub")
 		if _, err := try(verify + "again/dist/cosign.pub"); err == nil {
 			t.Errorf("%s passes with another key", verify)
