@@ -162,7 +162,14 @@ func TestAllKindsBehaveAlike(t *testing.T) {
 			s.contains(fmt.Sprint(err), "Nothing was changed")
 
 			s.role(role + ", directWrites: Clamp")
-			s.contains(direct.Put(t.Context(), scaleOf("a", 0)).Warning+direct.Update(t.Context(), 0).Warning, "granted 2")
+			// The guard answers 429 until kube-apiserver has the role's groups on its list of those to clamp.
+			s.eventually(func() error {
+				answer := direct.Update(t.Context(), 0)
+				if answer.Code != http.StatusTooManyRequests && answer.Code != http.StatusConflict {
+					s.contains(fmt.Sprint(answer.Warning, answer.Err), "granted 2")
+				}
+				return answer.Err
+			})
 			await(2)
 			s.apply("%s", workload{kind: kind, name: "a", replicas: 3})
 			await(3)
