@@ -48,7 +48,7 @@ func (t *tour) give() {
 	t.showTrace(t.await("get scaler datanode -o jsonpath={.status.lastRefusal.traceID}"))
 
 	t.say("A direct write meets the same bounds.")
-	t.do("scale statefulset datanode --replicas 1", "Forbidden", atFloor)
+	t.do("scale statefulset datanode --replicas 1", "Forbidden", "Nothing was changed", "has a floor of 3")
 
 	t.say("A step rule says how the count may move. 3 is within the bounds, and too far in one step.")
 	t.do(`patch scalingrole datanode --type merge -p {"spec":{"scaleDown":{"maxStep":1}}}`, "patched")
