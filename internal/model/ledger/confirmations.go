@@ -9,6 +9,17 @@ import (
 
 // IsSpent reports whether the change that a group's annotation confirms has been made already.
 func (b *Book) IsSpent(g *workloads.Group) bool {
+	return b.isNotedSpent(g) || b.hasShifted(g)
+}
+
+// hasShifted reports whether a change of the first ordinal, which the ledger has yet to learn of, was the confirmed step.
+// That is a step to a count that the group never shows, so the next one could follow at once.
+func (b *Book) hasShifted(g *workloads.Group) bool {
+	c, seen := g.Confirmation(), b.stored.LastSeen(g.Name)
+	return c != nil && seen != nil && seen.FirstOrdinal != g.FirstOrdinal() && c.To == seen.kept(g)
+}
+
+func (b *Book) isNotedSpent(g *workloads.Group) bool {
 	c := g.Confirmation()
 	return c != nil && slices.ContainsFunc(b.stored.Spent, func(s Spent) bool {
 		return s.Group == g.Name && s.Value == c.String() && (s.Unless == "" || s.Unless != g.Holder.UID)
@@ -33,11 +44,10 @@ func (b *Book) noteConfirmations(next *Ledger) {
 	slices.Reverse(next.Spent)
 	for _, g := range b.groups.AllGroups() {
 		c := g.Confirmation()
-		if c == nil || b.IsSpent(g) {
+		if c == nil || b.isNotedSpent(g) {
 			continue
 		}
-		// A change of the first ordinal is a step to a count that the group never shows.
-		if seen := b.stored.LastSeen(g.Name); c.To == g.Replicas || seen != nil && seen.FirstOrdinal != g.FirstOrdinal() && c.To == seen.kept(g) {
+		if c.To == g.Replicas || b.hasShifted(g) {
 			next.Spent = append(next.Spent, Spent{Group: g.Name, Value: c.String()})
 		}
 	}
