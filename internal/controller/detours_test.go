@@ -265,3 +265,15 @@ func TestAGroupThatJoinsARunningRoleTakesAStepUp(t *testing.T) {
 	l.passes(memory.StatefulSet("c", 0))
 	l.says(l.apply(memory.StatefulSet("c", 1)), "role r never scales up")
 }
+
+func TestASecondChangeOfOrdinalsCannotOutrunTheLeader(t *testing.T) {
+	l := lead(t)
+	from := func(first int) *workloads.Workload {
+		return statefulSet(confirming("3-to-2"), fmt.Sprintf("replicas: 3, ordinals: {start: %d}", first))
+	}
+	l.Put(from(0))
+	l.role("scaleDown: {allow: Confirmed}")
+	l.pass(2 * time.Second)
+	l.passes(from(1))
+	l.says(l.apply(from(2)), "has been used")
+}
