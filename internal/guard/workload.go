@@ -23,6 +23,7 @@ import (
 	"github.com/plimsoll-io/plimsoll/internal/model/text"
 	"github.com/plimsoll-io/plimsoll/internal/model/webhooks"
 	"github.com/plimsoll-io/plimsoll/internal/model/workloads"
+	"github.com/plimsoll-io/plimsoll/internal/report"
 	"github.com/plimsoll-io/plimsoll/pkg/scale"
 )
 
@@ -178,7 +179,7 @@ func respond(req *admissionv1.AdmissionRequest, verdict bounds.Verdict) (*admiss
 	switch verdict.Action {
 	case bounds.Deny:
 		return deny(metav1.Status{
-			Code: http.StatusForbidden, Reason: metav1.StatusReasonForbidden, Message: "Nothing was changed. " + verdict.Message(),
+			Code: http.StatusForbidden, Reason: metav1.StatusReasonForbidden, Message: report.NothingChanged + verdict.Message(),
 			Details: bounds.Refusal(metav1.StatusDetails{}, verdict.Decision),
 		}), nil
 	case bounds.Clamp:

@@ -58,13 +58,19 @@ type Answer struct {
 	Subjects []corev1.ObjectReference
 }
 
+// NothingChanged begins the denial of a direct write, in its error and in its Event.
+const NothingChanged = "Nothing was changed. "
+
 // Message is the sentence for the Warning, the Event, the status, the span and the log.
 func (a Answer) Message() string {
-	message := a.Decision.Message()
-	if a.Outcome == Audited {
+	var message string
+	switch {
+	case a.Outcome == Audited:
 		message = a.AuditMessage()
-	} else if a.Outcome == Denied && a.Scaler == nil {
-		message = "Nothing was changed. " + a.DenialMessage()
+	case a.Outcome == Denied && a.Scaler == nil:
+		message = NothingChanged + a.DenialMessage()
+	default:
+		message = a.Decision.Message()
 	}
 	if a.Release != "" {
 		return "Helm release " + a.Release + ": " + message

@@ -177,18 +177,25 @@ func TestASyncOfEveryGroupGetsThereByRetrying(t *testing.T) {
 	}
 }
 
+// manyPools registers so many Pools in one role with some bounds, under the chart's default timeout. It returns what names them.
+func (s space) manyPools(groups, replicas int, bounds string) (name func(int) string) {
+	s.Helper()
+	s.check(env.Install(s.Context(), "guard: {timeoutSeconds: 3}"))
+	s.Cleanup(func() { s.check(env.Install(context.Background())) })
+	name = func(i int) string { return fmt.Sprint("g", i) }
+	for i := range groups {
+		s.apply("%s", workload{kind: "Pool", name: name(i), replicas: replicas})
+	}
+	s.Cleanup(func() { s.check(admin.Delete(context.Background(), s.parse(roleManifest("r", "")))) })
+	s.role("workloads: {apiVersion: test.plimsoll.io/v1, kind: Pool, selector: {matchLabels: {role: r}}}, autoscaling: Forbidden, " + bounds)
+	s.awaitListed("r")
+	return name
+}
+
 func TestABurstOfValidWritesIsStored(t *testing.T) {
 	s := alone(t)
 	const groups = 300
-	s.check(env.Install(t.Context(), "guard: {timeoutSeconds: 3}"))
-	t.Cleanup(func() { s.check(env.Install(context.Background())) })
-	name := func(i int) string { return fmt.Sprint("g", i) }
-	for i := range groups {
-		s.apply("%s", workload{kind: "Pool", name: name(i), replicas: 1})
-	}
-	t.Cleanup(func() { s.check(admin.Delete(context.Background(), s.parse(roleManifest("r", "")))) })
-	s.role("workloads: {apiVersion: test.plimsoll.io/v1, kind: Pool, selector: {matchLabels: {role: r}}}, autoscaling: Forbidden, hardLimit: 600")
-	s.awaitListed("r")
+	name := s.manyPools(groups, 1, "hardLimit: 600")
 	pools := dynamic.NewForConfigOrDie(env.Admin).Resource(schema.GroupVersionResource{Group: "test.plimsoll.io", Version: "v1", Resource: "pools"}).Namespace(s.ns)
 	atOnce(*burst, func(i int) {
 		if _, err := pools.Patch(t.Context(), name(i), types.MergePatchType, []byte(`{"spec": {"replicas": 2}}`), metav1.PatchOptions{}, "scale"); err != nil {

@@ -90,15 +90,7 @@ func TestWhatPassesWhileNoReplicaAnswers(t *testing.T) {
 func TestNoBadWriteOfABurstIsStored(t *testing.T) {
 	s := alone(t)
 	const groups = 300
-	s.check(env.Install(t.Context(), "guard: {timeoutSeconds: 3}"))
-	t.Cleanup(func() { s.check(env.Install(context.Background())) })
-	name := func(i int) string { return fmt.Sprint("g", i) }
-	for i := range groups {
-		s.apply("%s", workload{kind: "Pool", name: name(i), replicas: 3})
-	}
-	t.Cleanup(func() { s.check(admin.Delete(context.Background(), s.parse(roleManifest("r", "")))) })
-	s.role("workloads: {apiVersion: test.plimsoll.io/v1, kind: Pool, selector: {matchLabels: {role: r}}}, autoscaling: Forbidden, hardLimit: 1000, groupRules: [{match: 'true', floor: 3}]")
-	s.awaitListed("r")
+	name := s.manyPools(groups, 3, "hardLimit: 1000, groupRules: [{match: 'true', floor: 3}]")
 
 	for range runtime.NumCPU() {
 		// It ends with the test's process too, however that ends.
