@@ -119,13 +119,11 @@ func (c *Caches) Objects() (*inventory.Inventory, bool) {
 
 func (c *Caches) workloadWatch(kind schema.GroupKind) *kinds.Watch {
 	return c.kinds.Ensure(kinds.Key{Kind: kind.WithVersion(""), Purpose: kinds.AsWorkload}, func() kinds.Consumer {
-		// A custom kind is watched only because a role names it, and the names of its counts are in its content.
-		wanted := func(w *workloads.Workload) bool {
-			return workloads.Builtin(kind) == nil || c.changes.objects.MayRead(w)
-		}
 		return kinds.Consumer{
-			Transform: func(kind *workloads.Kind, obj runtime.Object) (any, error) { return kind.FromWatch(obj, wanted) },
-			Handler:   handler(c.changes.Workload),
+			Transform: func(kind *workloads.Kind, obj runtime.Object) (any, error) {
+				return kind.FromWatch(obj, c.changes.objects.KeepsContent)
+			},
+			Handler: handler(c.changes.Workload),
 		}
 	})
 }

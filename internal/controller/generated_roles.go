@@ -141,7 +141,7 @@ func (c generator) isWanted(ctx context.Context, l *lookup.Lookup, t *plimsoll.S
 			continue
 		} else if stored != nil || t.Spec.Role.Workloads.Match == "" {
 			return true, nil
-		} else if w, err = l.WithContent(ctx, w); err != nil || w != nil && templates.MayMatch(t, w) {
+		} else if w, err = l.ReadBy(ctx, w, &plimsoll.ScalingRole{Spec: t.Spec.Role}); err != nil || w != nil && templates.MayMatch(t, w) {
 			return err == nil, err
 		}
 	}

@@ -37,16 +37,20 @@ func (g *Guard) reviewWorkload(ctx context.Context, path webhooks.Path, req *adm
 		return undecided(unknown.Roles, l.Enforcer(unknown.Roles), err), nil
 	case err != nil:
 		return nil, err
-	case d.Object() == nil, len(d.Roles) > 0 && g.judgedElsewhere(ctx, l, path, req):
+	case d.Object() == nil:
 		return allow(), nil
 	}
 	var warnings []string
-	if err := checkConfirmation(d.Write); err != nil && l.Enforcer(d.Roles) != nil {
-		return deny(apierrors.NewInvalid(d.Object().Kind.GroupKind(), d.Object().Name, field.ErrorList{err}).ErrStatus), nil
-	} else if err != nil {
-		warnings = []string{text.Line(err.Error())}
+	invalid, concerns := checkConfirmation(d.Write), d.Concerns(d.Roles)
+	switch {
+	case (concerns || invalid != nil) && g.judgedElsewhere(ctx, l, path, req):
+		return allow(), nil
+	case invalid != nil && l.Enforcer(d.Roles) != nil:
+		return deny(apierrors.NewInvalid(d.Object().Kind.GroupKind(), d.Object().Name, field.ErrorList{invalid}).ErrStatus), nil
+	case invalid != nil:
+		warnings = []string{text.Line(invalid.Error())}
 	}
-	if !d.Concerns(d.Roles) {
+	if !concerns {
 		return allow(warnings...), nil
 	}
 	d.Stage = g.stage(ctx, l, path, req, d.Roles)
@@ -106,7 +110,7 @@ func (g *Guard) admit(ctx context.Context, l *lookup.Lookup, req *admissionv1.Ad
 	if changesNoCount(ctx, l, d.Write) {
 		return allow(), nil
 	} else if req.SubResource != "" {
-		whole, err := l.WithContent(ctx, d.Before)
+		whole, err := l.ReadBy(ctx, d.Before, d.Roles...)
 		if whole == nil {
 			return allow(), err
 		}

@@ -8,9 +8,9 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/plimsoll-io/plimsoll/internal/model/bounds"
+	"github.com/plimsoll-io/plimsoll/internal/model/expression"
 	"github.com/plimsoll-io/plimsoll/internal/model/inventory"
 	"github.com/plimsoll-io/plimsoll/internal/model/ledger"
 	"github.com/plimsoll-io/plimsoll/internal/model/workloads"
@@ -37,7 +37,7 @@ func (l *Lookup) workload(ctx context.Context, key workloads.Key, live bool) (*w
 	return l.named.get(key, func() (*workloads.Workload, error) { return l.api.Workload(ctx, state.Kind, key.Namespace, key.Name) })
 }
 
-// WithContent completes a workload that the cache took in before any role selected it. That
+// WithContent completes a workload of which the cache has only the outline. That
 // costs one read, since the cache keeps the content from then on. It gives nil if the workload is gone.
 func (l *Lookup) WithContent(ctx context.Context, w *workloads.Workload) (*workloads.Workload, error) {
 	if w.HasContent() {
@@ -47,8 +47,20 @@ func (l *Lookup) WithContent(ctx context.Context, w *workloads.Workload) (*workl
 	if read == nil {
 		return nil, err
 	}
-	l.objects.Advance(read, read)
+	packed, err := read.Packed(true)
+	if err != nil {
+		return nil, err
+	}
+	l.objects.KeepContent(packed)
 	return w.WithContentOf(read), nil
+}
+
+// ReadBy is WithContent if any of some roles needs that, and otherwise returns the workload as it is.
+func (l *Lookup) ReadBy(ctx context.Context, w *workloads.Workload, roles ...*plimsoll.ScalingRole) (*workloads.Workload, error) {
+	if w.HasContent() || !slices.ContainsFunc(roles, func(role *plimsoll.ScalingRole) bool { return expression.NeedsContent(&role.Spec) }) {
+		return w, nil
+	}
+	return l.WithContent(ctx, w)
 }
 
 // Workloads implements bounds.Source.
@@ -65,17 +77,13 @@ func (l *Lookup) Workloads(ctx context.Context, role *plimsoll.ScalingRole) ([]*
 	}
 	// An edit of the role may have brought in a group that no ledger has heard of. So RulesLive lists
 	// until the cache has once agreed for this version of the role.
-	type roleVersion struct {
-		uid        types.UID
-		generation int64
-	}
-	version := roleVersion{role.UID, role.Generation}
-	if _, complete := l.complete.Get(version); complete {
+	version := agreement{uid: role.UID, generation: role.Generation}
+	if _, agreed := l.agreed.Get(version); agreed {
 		return cached, nil
 	}
 	stored, err := l.list(ctx, state.Kind, role)
 	if err == nil && slices.EqualFunc(cached, stored, func(a, b *workloads.Workload) bool { return a.ResourceVersion == b.ResourceVersion }) {
-		l.complete.Add(version, nil)
+		l.agreed.Add(version, nil)
 	}
 	return stored, err
 }
@@ -83,7 +91,7 @@ func (l *Lookup) Workloads(ctx context.Context, role *plimsoll.ScalingRole) ([]*
 func (l *Lookup) cachedWorkloads(ctx context.Context, role *plimsoll.ScalingRole) (_ []*workloads.Workload, err error) {
 	spec := &role.Spec
 	found := l.objects.Selected(l.namespace, inventory.Select(spec.Workloads))
-	if spec.Workloads.Match == "" && spec.Workloads.Counts == nil && len(spec.GroupRules) == 0 && spec.ScalerMode != plimsoll.ScalerModePerRole {
+	if !expression.NeedsContent(spec) {
 		return found, nil
 	}
 	for i := range found {

@@ -21,6 +21,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/clock"
 	"k8s.io/utils/lru"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -48,8 +49,8 @@ const (
 	// Cached makes no call while the watches hold. The writes that follow are conditional, so counts and
 	// ledgers cannot be out of date. A role that was edited a moment ago can.
 	Cached Level = iota
-	// RulesLive reads roles and owners, so that whoever edits one gets its new answer. The groups come
-	// from the cache, and the ledger vouches for them.
+	// RulesLive reads roles and owners, so that whoever edits one gets its new answer. The groups and the
+	// ledger come from the cache, once that has agreed with kube-apiserver under that version of the role.
 	RulesLive
 	// Live reads roles, then ledgers, then groups, then owners, each no older than the last.
 	Live
@@ -101,8 +102,8 @@ type Lookups struct {
 
 	cache Cache
 	api   API
-	// complete holds the versions of roles whose groups the cache has been seen to have.
-	complete *lru.Cache
+	// agreed holds an agreement for each part of a role that the cache has been seen to have.
+	agreed *lru.Cache
 	// listing lets the requests of a burst share one list of a namespace's roles.
 	listing  singleflight.Group
 	expected expected
@@ -110,14 +111,25 @@ type Lookups struct {
 
 // New returns Lookups.
 func New(settings Settings, cache Cache, api API) *Lookups {
-	return &Lookups{Settings: settings, Together: atOnce, cache: cache, api: api, complete: lru.New(50_000)}
+	return &Lookups{Settings: settings, Together: atOnce, cache: cache, api: api, agreed: lru.New(50_000)}
+}
+
+// agreement names the groups or the ledger of one version of a role.
+type agreement struct {
+	uid        types.UID
+	generation int64
+	ledger     bool
 }
 
 func atOnce(reads []func()) {
 	var group errgroup.Group
 	group.SetLimit(16)
-	for _, read := range reads {
-		group.Go(func() error { read(); return nil })
+	for i, read := range reads {
+		if i == len(reads)-1 {
+			read()
+		} else {
+			group.Go(func() error { read(); return nil })
+		}
 	}
 	_ = group.Wait()
 }
@@ -212,15 +224,16 @@ func (l *Lookup) Prefetch(ctx context.Context, roles []string, besides ...func()
 	if l.level == Cached {
 		return
 	}
-	var ledgers []func()
 	for _, name := range roles {
 		besides = append(besides, func() { _, _ = l.Role(ctx, l.namespace, name) })
-		ledgers = append(ledgers, func() { _, _ = l.Ledger(ctx, l.namespace, name) })
-	}
-	if l.level == RulesLive {
-		besides, ledgers = append(besides, ledgers...), nil
 	}
 	l.Together(besides)
+	var ledgers []func()
+	for _, name := range roles {
+		if role, _ := l.roles.known.Load(name); role != nil && !l.trusts(role.(*plimsoll.ScalingRole), l.objects.Ledger(l.namespace, name)) {
+			ledgers = append(ledgers, func() { _, _ = l.Ledger(ctx, l.namespace, name) })
+		}
+	}
 	l.Together(ledgers)
 }
 
@@ -264,11 +277,40 @@ func (l *Lookup) Ledger(ctx context.Context, namespace, name string) (*ledger.Le
 	}
 	return l.ledgers.get(name, func() (*ledger.Ledger, error) {
 		defer l.ledgersRead.Add(1)
-		if cached := l.objects.Ledger(namespace, name); l.level == RulesLive && cached.ListsSiblings() {
-			return cached, nil
+		if l.level == Live {
+			return get[ledger.Ledger](ctx, l.api, namespace, name)
 		}
-		return get[ledger.Ledger](ctx, l.api, namespace, name)
+		role, err := l.Role(ctx, namespace, name)
+		cached := l.objects.Ledger(namespace, name)
+		if err != nil || l.trusts(role, cached) {
+			return cached, err
+		}
+		stored, err := get[ledger.Ledger](ctx, l.api, namespace, name)
+		if err == nil && role != nil && (stored == cached || stored != nil && cached != nil && stored.ResourceVersion == cached.ResourceVersion) {
+			l.agreed.Add(agreement{role.UID, role.Generation, true}, nil)
+		}
+		return stored, err
 	})
+}
+
+// trusts reports whether the cache's ledger will do for a role that has just been read. Either may be nil.
+//
+// What a write must not miss in a ledger, such as the counts of a stop, was stored before an edit of the role ended that.
+// An operator's stop ends with no edit, and so does a pass.
+func (l *Lookup) trusts(role *plimsoll.ScalingRole, cached *ledger.Ledger) bool {
+	if l.level != RulesLive || role == nil {
+		return false
+	} else if cached.ListsSiblings() {
+		return true
+	}
+	_, agreed := l.agreed.Get(agreement{role.UID, role.Generation, true})
+	return agreed && role.Spec.StoppedWhen == "" && (cached == nil || len(cached.Passes) == 0)
+}
+
+// Unfenced reports whether the watch has brought a version of a workload, and no fence for a later ledger than some.
+func (ls *Lookups) Unfenced(ctx context.Context, w *workloads.Workload, stored *ledger.Ledger) bool {
+	objects, _ := ls.cache.Objects()
+	return !ls.cache.Workloads(ctx, w.Kind.GroupKind()).Behind && objects.Unfenced(w, stored.ResourceVersion)
 }
 
 // SameRules reports whether two versions of a role decide alike.

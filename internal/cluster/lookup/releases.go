@@ -15,14 +15,7 @@ import (
 // NamedKinds lists the kinds that any role or template selects, or has run its counts, as the cache has them.
 func (ls *Lookups) NamedKinds() sets.Set[schema.GroupKind] {
 	objects, _ := ls.cache.Objects()
-	named := sets.New[schema.GroupKind]()
-	for _, role := range objects.AllRoles() {
-		named.Insert(workloads.KindsOf(role.Spec.Workloads)...)
-	}
-	for _, t := range objects.Templates() {
-		named.Insert(workloads.KindsOf(t.Spec.Role.Workloads)...)
-	}
-	return named
+	return objects.NamedKinds()
 }
 
 // Kind describes one of those, or gives nil if it cannot be used.

@@ -32,7 +32,8 @@ type evaluation struct {
 	budget *expression.Budget
 	// counts is nil unless the role has counts.
 	counts *workloads.Counts
-	// object is the content of unpacked.
+	// object is what read has made of unpacked.
+	read     func(*workloads.Workload) (map[string]any, error)
 	unpacked *workloads.Workload
 	object   map[string]any
 	// failed is a passing error of the Source, which CEL would turn into an unknown bound.

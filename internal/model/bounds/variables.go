@@ -106,7 +106,10 @@ func (e *evaluation) holders() []*workloads.Workload {
 func (e *evaluation) content(w *workloads.Workload) (object map[string]any, err error) {
 	if e.unpacked == w {
 		return e.object, nil
-	} else if object, err = w.Object(); err != nil {
+	} else if e.read == nil {
+		e.read = expression.Reader(&e.role.Object.Spec)
+	}
+	if object, err = e.read(w); err != nil {
 		return nil, err
 	}
 	if e.counts != nil && e.proposes(w) {

@@ -7,6 +7,7 @@ import (
 	"github.com/google/cel-go/common/operators"
 	"github.com/google/cel-go/common/types"
 
+	"github.com/plimsoll-io/plimsoll/internal/model/workloads"
 	plimsoll "github.com/plimsoll-io/plimsoll/pkg/apis/plimsoll/v1alpha1"
 )
 
@@ -31,6 +32,27 @@ func Follows(source string, scope Scope) bool {
 func ReadsAutoscaler(spec *plimsoll.ScalingRoleSpec) (reads bool) {
 	eachExpression(spec, func(key programKey, _ place) { reads = reads || compiled(key).mentions("autoscaler") })
 	return reads
+}
+
+// NeedsContent reports whether a role reads more of its workloads than their outline.
+func NeedsContent(spec *plimsoll.ScalingRoleSpec) bool {
+	needs := spec.Workloads.Counts != nil || spec.ScalerMode == plimsoll.ScalerModePerRole
+	// Too much text is not compiled, and none of it is evaluated.
+	if needs || NewBudget(spec).check() != nil {
+		return needs
+	}
+	eachExpression(spec, func(key programKey, _ place) {
+		needs = needs || slices.ContainsFunc(compiled(key).reads, func(path []string) bool { return path[0] == "workload" && !workloads.InOutline(path[1:]) })
+	})
+	return needs
+}
+
+// Reader gives the method of a Workload that has all which a role's expressions read of it.
+func Reader(spec *plimsoll.ScalingRoleSpec) func(*workloads.Workload) (map[string]any, error) {
+	if NeedsContent(spec) {
+		return (*workloads.Workload).Object
+	}
+	return (*workloads.Workload).Outline
 }
 
 // LeaveWhenAsks reports whether a role's leaveWhen may read an answer.

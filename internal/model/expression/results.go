@@ -34,8 +34,9 @@ func evaluate(key programKey, vars Variables) (ref.Val, error) {
 	if err := vars.Budget.check(); err != nil {
 		return nil, err
 	}
-	kept := resultKey{key, weak.Make(vars.Remember)}
+	kept := resultKey{programKey: key}
 	if vars.Remember != nil {
+		kept.of = weak.Make(vars.Remember)
 		if known, ok := results.Get(kept); ok {
 			r := known.(result)
 			if vars.Budget.spent += r.cost; vars.Budget.check() != nil {

@@ -11,6 +11,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/plimsoll-io/plimsoll/internal/model/ledger"
 	"github.com/plimsoll-io/plimsoll/internal/model/records"
@@ -39,6 +40,8 @@ type namespace struct {
 	roleIndex     index[*roleEntry]
 	// lookups files a role under all its lookupTerms.
 	lookups index[*roleEntry]
+	// kinds counts the roles that name each kind.
+	kinds map[schema.GroupKind]int
 }
 
 type roleEntry struct {
@@ -48,7 +51,11 @@ type roleEntry struct {
 }
 
 // workloadEntry lets a new version take the place of the old without touching the index.
-type workloadEntry struct{ *workloads.Workload }
+type workloadEntry struct {
+	*workloads.Workload
+	// fence is the latest Fence of any version so far.
+	fence string
+}
 
 func (v *Inventory) read(name string, f func(*namespace)) {
 	v.mu.RLock()
@@ -67,7 +74,7 @@ func (v *Inventory) write(name string, f func(*namespace)) {
 	ns := v.namespaces[name]
 	if ns == nil {
 		ns = &namespace{
-			roles: map[string]*roleEntry{}, scalers: index[string]{},
+			roles: map[string]*roleEntry{}, scalers: index[string]{}, kinds: map[schema.GroupKind]int{},
 			workloadIndex: index[*workloadEntry]{}, roleIndex: index[*roleEntry]{}, lookups: index[*roleEntry]{},
 		}
 		v.namespaces[name] = ns
@@ -102,18 +109,22 @@ func (v *Inventory) SetWorkload(w *workloads.Workload) { v.putWorkload(w, true) 
 
 func (v *Inventory) putWorkload(w *workloads.Workload, always bool) {
 	v.write(w.Namespace, func(ns *namespace) {
-		entry := ns.workload(w.Key())
+		entry, fence := ns.workload(w.Key()), w.Fence
+		if entry != nil && !always {
+			fence = workloads.Later(entry.fence, fence)
+			entry.fence = fence
+		}
 		switch {
 		case entry == nil:
 		case !always && entry.UID == w.UID && workloads.Older(w.ResourceVersion, entry.ResourceVersion):
 			return
 		case maps.Equal(entry.Labels, w.Labels) && ownerName(entry.Workload) == ownerName(w) && entry.Release == w.Release:
-			entry.Workload = w
+			entry.Workload, entry.fence = w, fence
 			return
 		default:
 			ns.removeWorkload(entry)
 		}
-		entry = &workloadEntry{w}
+		entry = &workloadEntry{w, fence}
 		for _, t := range termsOf(w) {
 			ns.workloadIndex.add(t, entry)
 		}
@@ -134,6 +145,24 @@ func (v *Inventory) Advance(from, to *workloads.Workload) {
 			entry.Workload = to
 		}
 	})
+}
+
+// KeepContent gives the workload that is held the content of a packed one, if that is of the same version.
+func (v *Inventory) KeepContent(packed *workloads.Workload) {
+	v.write(packed.Namespace, func(ns *namespace) {
+		if entry := ns.workload(packed.Key()); entry != nil && entry.ResourceVersion == packed.ResourceVersion {
+			entry.Workload = entry.WithContentOf(packed)
+		}
+	})
+}
+
+// Unfenced reports whether a version of a workload is the one held, and no fence on the way to it was for a later ledger than some.
+func (v *Inventory) Unfenced(w *workloads.Workload, ledgerVersion string) (unfenced bool) {
+	v.read(w.Namespace, func(ns *namespace) {
+		entry := ns.workload(w.Key())
+		unfenced = entry != nil && entry.ResourceVersion == w.ResourceVersion && !workloads.Older(ledgerVersion, entry.fence)
+	})
+	return unfenced
 }
 
 // DeleteWorkload forgets a workload.
@@ -216,6 +245,7 @@ func (v *Inventory) PutRole(role *plimsoll.ScalingRole) {
 		for _, t := range lookupTerms(role) {
 			ns.lookups.add(t, entry)
 		}
+		ns.countKinds(role, 1)
 	})
 }
 
@@ -230,8 +260,33 @@ func (ns *namespace) removeRole(name string) {
 		for _, t := range lookupTerms(entry.role) {
 			ns.lookups.remove(t, entry)
 		}
+		ns.countKinds(entry.role, -1)
 		delete(ns.roles, name)
 	}
+}
+
+func (ns *namespace) countKinds(role *plimsoll.ScalingRole, by int) {
+	for _, kind := range workloads.KindsOf(role.Spec.Workloads) {
+		if ns.kinds[kind] += by; ns.kinds[kind] == 0 {
+			delete(ns.kinds, kind)
+		}
+	}
+}
+
+// NamedKinds lists the kinds that any role or template selects, or has run its counts.
+func (v *Inventory) NamedKinds() sets.Set[schema.GroupKind] {
+	v.mu.RLock()
+	defer v.mu.RUnlock()
+	named := sets.New[schema.GroupKind]()
+	for _, ns := range v.namespaces {
+		for kind := range ns.kinds {
+			named.Insert(kind)
+		}
+	}
+	for _, t := range v.templates {
+		named.Insert(workloads.KindsOf(t.Spec.Role.Workloads)...)
+	}
+	return named
 }
 
 // Role returns a role, or nil.

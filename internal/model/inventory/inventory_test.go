@@ -64,3 +64,19 @@ func TestIndexesFindWhatAScanWould(t *testing.T) {
 		})
 	})
 }
+
+func TestAFenceIsRememberedWhenItsMarkHasGone(t *testing.T) {
+	var v Inventory
+	version := func(resourceVersion, fence, label string) *workloads.Workload {
+		w := &workloads.Workload{Kind: workloads.StatefulSet, Fence: fence}
+		w.Namespace, w.Name, w.ResourceVersion, w.Labels = "ns", "a", resourceVersion, map[string]string{"label": label}
+		v.PutWorkload(w)
+		return w
+	}
+	first := version("10", "", "x")
+	version("21", "20", "x")
+	latest := version("22", "", "y")
+	if v.Unfenced(latest, "15") || !v.Unfenced(latest, "20") || v.Unfenced(first, "20") {
+		t.Error("only the latest version, beside the ledger of its fence or a later one, must count as unfenced")
+	}
+}

@@ -130,10 +130,10 @@ func (v *Inventory) Namespace(name string) *corev1.Namespace {
 	return v.namespaceObjects[name]
 }
 
-// MayRead reports whether an expression of any role or template may read a workload.
-func (v *Inventory) MayRead(w *workloads.Workload) bool {
-	return len(v.RolesSelecting(w))+len(v.RolesRelating(w.Namespace, w.Kind.Kind, w.Name)) > 0 ||
-		slices.ContainsFunc(v.TemplatesSelecting(w), func(t *plimsoll.ScalingRoleTemplate) bool { return t.Spec.Role.Workloads.Match != "" })
+// KeepsContent reports whether more of a workload than its outline has been needed.
+func (v *Inventory) KeepsContent(w *workloads.Workload) bool {
+	known := v.Workload(w.Key())
+	return known != nil && known.KeepsContent()
 }
 
 // TemplatesSelecting lists, by name, the templates whose name or selector matches a workload, in whichever namespace.

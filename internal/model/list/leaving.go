@@ -38,6 +38,8 @@ func leaving(spec *plimsoll.ScalingRoleSpec, kind *workloads.Kind) (tests []stri
 	}
 	for _, path := range paths {
 		if test := changes(path, w, kind); test != "" {
+			// Every role of a template has the same.
+			workloads.Share(&test)
 			tests = append(tests, test)
 		}
 	}

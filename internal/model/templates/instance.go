@@ -57,10 +57,14 @@ func GeneratedFor(role *plimsoll.ScalingRole) (Instance, bool) {
 
 var notInName = regexp.MustCompile(`[^a-z0-9]+`)
 
+func (i Instance) plainName() string {
+	_, value, _ := strings.Cut(i.id, ":")
+	return value + "-" + i.Template
+}
+
 // Names gives the names that the instance's role may have, in order of preference.
 func (i Instance) Names() []string {
-	_, value, _ := strings.Cut(i.id, ":")
-	plain := value + "-" + i.Template
+	plain := i.plainName()
 	stem := notInName.ReplaceAllString(strings.ToLower(plain), "-")
 	hash := sha256.Sum256([]byte(i.Template + "/" + i.id))
 	hashed := fmt.Sprintf("%s-%x", strings.Trim(stem[:min(len(stem), 52)], "-"), hash[:5])
@@ -73,6 +77,10 @@ func (i Instance) Names() []string {
 // Find returns the instance's role, or else the name that it should get. If others have all
 // its names, it returns neither.
 func (i Instance) Find(inv *inventory.Inventory) (role *plimsoll.ScalingRole, free string) {
+	// Most roles have the plain name, which spares working out the other.
+	if role := inv.Role(i.Namespace, i.plainName()); role != nil && i.has(role) {
+		return role, role.Name
+	}
 	for _, name := range i.Names() {
 		role := inv.Role(i.Namespace, name)
 		if role == nil {
@@ -165,11 +173,11 @@ func setByPerson(role *plimsoll.ScalingRole, t *plimsoll.ScalingRoleTemplate) (o
 // Pending returns the role that a template will generate for a workload. It is nil if the
 // template does not cover the workload, or the role is in the inventory already.
 func Pending(t *plimsoll.ScalingRoleTemplate, w *workloads.Workload, namespace Namespace, inv *inventory.Inventory) *plimsoll.ScalingRole {
-	if !inventory.Select(t.Spec.Role.Workloads).Matches(w) || !Covers(t, namespace) || !MayCreate(t, namespace) {
+	if !Covers(t, namespace) || !MayCreate(t, namespace) {
 		return nil
 	}
 	i := InstanceOf(t, w)
-	if role, free := i.Find(inv); role == nil && free != "" && MayMatch(t, w) {
+	if role, free := i.Find(inv); role == nil && free != "" && inventory.Select(t.Spec.Role.Workloads).Matches(w) && MayMatch(t, w) {
 		return i.Role(t, namespace, free, nil)
 	}
 	return nil

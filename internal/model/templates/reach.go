@@ -5,6 +5,7 @@ package templates
 import (
 	"cmp"
 	"slices"
+	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -72,11 +73,16 @@ func MayCreate(t *plimsoll.ScalingRoleTemplate, namespace Namespace) bool {
 // one, so a template that goes by more than labels can have a wide selector.
 func MayMatch(t *plimsoll.ScalingRoleTemplate, w *workloads.Workload) bool {
 	spec := &t.Spec.Role
-	if spec.Workloads.Match == "" || !w.HasContent() {
+	if spec.Workloads.Match == "" {
 		return true
 	}
 	vars := expression.NoVariables(spec)
-	vars.Workload, vars.Remember = w.Object, w
+	if vars.Workload = sync.OnceValues(w.Outline); expression.NeedsContent(spec) {
+		if !w.HasContent() {
+			return true
+		}
+		vars.Workload, vars.Remember = sync.OnceValues(w.Object), w
+	}
 	matches, err := expression.Bool(spec.Workloads.Match, expression.ScopeIn(spec, expression.OfMatch), vars)
 	return matches || err != nil
 }

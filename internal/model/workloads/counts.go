@@ -13,6 +13,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/utils/lru"
 	"k8s.io/utils/ptr"
 
 	"github.com/plimsoll-io/plimsoll/internal/model/text"
@@ -34,16 +35,28 @@ var (
 	errPath    = errors.New("must be field names under .spec with at most one wildcard, as in .spec.replicas, .spec.nodeSets[*].count or .spec.roleGroups.*.replicas")
 )
 
-// ParseCounts parses a role's counts.
+// parsedCounts makes roles that say the same share one Counts, and so the entries that a workload remembers.
+var parsedCounts = lru.New(1000)
+
+// ParseCounts parses a role's counts. The result must not be changed.
 func ParseCounts(spec *plimsoll.Counts) (*Counts, error) {
+	type declared struct {
+		path, key string
+		fallback  int32
+	}
+	source := declared{spec.Path, cmp.Or(spec.Key, "name"), ptr.Deref(spec.Default, 1)}
+	if known, ok := parsedCounts.Get(source); ok {
+		return known.(*Counts), nil
+	}
 	parts := countsPath.FindStringSubmatch(spec.Path)
 	if parts == nil || !strings.HasPrefix(spec.Path, ".spec.") {
 		return nil, errPath
 	}
-	c := &Counts{Below: Path(parts[3]), List: parts[2] == "[*]", key: cmp.Or(spec.Key, "name"), fallback: ptr.Deref(spec.Default, 1)}
+	c := &Counts{Below: Path(parts[3]), List: parts[2] == "[*]", key: source.key, fallback: source.fallback}
 	if parts[1] != "" {
 		c.Above = Path(parts[1])
 	}
+	parsedCounts.Add(source, c)
 	return c, nil
 }
 

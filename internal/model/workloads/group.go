@@ -55,14 +55,13 @@ func (g *Group) In(holder *Workload) *Group {
 	} else if g.Entry == nil {
 		return Whole(holder)
 	}
-	for _, e := range holder.Entries(g.Entry.Counts) {
-		if e.Key == g.Entry.Key {
-			next := *g
-			next.Holder, next.Entry, next.Replicas = holder, &e, e.Replicas
-			return &next
-		}
+	e := holder.entriesOf(g.Entry.Counts).byKey[g.Entry.Key]
+	if e == nil {
+		return nil
 	}
-	return nil
+	next := *g
+	next.Holder, next.Entry, next.Replicas = holder, e, e.Replicas
+	return &next
 }
 
 // Names lists the names of groups.

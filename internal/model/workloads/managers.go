@@ -2,6 +2,7 @@ package workloads
 
 import (
 	"bytes"
+	"encoding/json"
 	"fmt"
 	"slices"
 
@@ -20,20 +21,33 @@ type ownership struct {
 // ownershipOf reads managedFields. Of a built-in kind it keeps only who owns the count.
 func ownershipOf(entries []metav1.ManagedFieldsEntry, kind *Kind) (all []ownership) {
 	for _, entry := range entries {
-		var owned fieldpath.Set
-		if entry.Subresource == "status" || entry.FieldsV1 == nil || owned.FromJSON(bytes.NewReader(entry.FieldsV1.GetRawBytes())) != nil {
+		if entry.Subresource == "status" || entry.FieldsV1 == nil {
 			continue
+		} else if spec := ownedSpec(entry.FieldsV1.GetRawBytes(), kind); spec != nil {
+			all = append(all, ownership{entry.Manager, entry.Subresource == "scale", spec})
 		}
-		spec := owned.WithPrefix(member("spec"))
-		if kind.NewTyped() != nil {
-			if !spec.Members.Has(member("replicas")) {
-				continue
-			}
-			spec = onlyReplicas
-		}
-		all = append(all, ownership{entry.Manager, entry.Subresource == "scale", spec})
 	}
 	return all
+}
+
+func ownedSpec(fields []byte, kind *Kind) *fieldpath.Set {
+	if kind.NewTyped() == nil {
+		var owned fieldpath.Set
+		if owned.FromJSON(bytes.NewReader(fields)) != nil {
+			return nil
+		}
+		return owned.WithPrefix(member("spec"))
+	}
+	// This skips the fields of the pod template, which are nearly all.
+	var owned struct {
+		Spec struct {
+			Replicas *struct{} `json:"f:replicas"`
+		} `json:"f:spec"`
+	}
+	if json.Unmarshal(fields, &owned) != nil || owned.Spec.Replicas == nil {
+		return nil
+	}
+	return onlyReplicas
 }
 
 var onlyReplicas = fieldpath.NewSet(fieldpath.MakePathOrDie("replicas"))

@@ -46,6 +46,9 @@ type Workload struct {
 	DeletesClaims struct{ WhenScaled, WhenDeleted bool }
 	// Release is the Helm release that the workload says it is of, as NAMESPACE/NAME.
 	Release string
+	// Fence is the version of the ledger for which Plimsoll has just moved the workload's version, if it has.
+	// It is known only of a workload that has come from FromWatch.
+	Fence string
 	// maxSurge is that of a Deployment which rolls, as a number or a percentage.
 	maxSurge string
 
@@ -53,9 +56,9 @@ type Workload struct {
 	written bool
 	owners  []ownership
 	digest  uint64
-	// The content is packed, unless it is there as plain, which must not be changed.
-	packed []byte
-	plain  map[string]any
+	// content is nil if only the outline is known, and outline is zero unless the workload has been packed.
+	content *body
+	outline outline
 }
 
 // Key identifies a workload.
@@ -108,14 +111,6 @@ func (w *Workload) WithCountsOf(before *Workload) *Workload {
 	return &next
 }
 
-// OwnershipPatch is a server-side apply for /scale that shares ownership of the count and cannot
-// change it. It is spelt out because a Scale of 0 would marshal without the field. For the
-// same reason kube-apiserver takes a 0 for a change, and wants it forced.
-func (w *Workload) OwnershipPatch() (patch []byte, force bool) {
-	return fmt.Appendf(nil, `{"apiVersion":"autoscaling/v1","kind":"Scale","metadata":{"name":%q,"resourceVersion":%q},"spec":{"replicas":%d}}`,
-		w.Name, w.ResourceVersion, w.Replicas), w.Replicas == 0
-}
-
 // Older reports whether one resourceVersion is known to precede another of the same resource.
 func Older(a, b string) bool {
 	order, err := resourceversion.CompareResourceVersion(a, b)
@@ -131,37 +126,25 @@ func (k *Kind) Parse(data []byte) (*Workload, error) {
 	if err := json.Unmarshal(data, obj); err != nil {
 		return nil, fmt.Errorf("reading a %s: %w", k.Kind, err)
 	}
-	custom, ok := obj.(*unstructured.Unstructured)
-	if !ok {
-		return k.From(obj)
+	return k.From(obj)
+}
+
+// FromWatch is From for a cache of all the cluster's workloads. It also finds out who owns the count, and
+// packs the result. whole says of which StatefulSets and Deployments more than the outline is kept.
+func (k *Kind) FromWatch(obj runtime.Object, whole func(*Workload) bool) (*Workload, error) {
+	entries := obj.(metav1.Object).GetManagedFields()
+	ShareMeta(obj.(metav1.Object))
+	w, err := k.From(obj)
+	if err != nil {
+		return nil, err
 	}
-	// It will not be kept for long, so packing it would only cost time.
-	w, err := k.outline(obj, func(*Workload) bool { return false })
-	if err == nil {
-		w.plain = custom.Object
-	}
-	return w, err
+	w.owners, w.Fence = ownershipOf(entries, k), fenceOf(obj.(metav1.Object).GetAnnotations(), entries)
+	return w.Packed(whole(w))
 }
 
 // From makes a Workload of a typed or unstructured object, which it uses up.
 func (k *Kind) From(obj runtime.Object) (*Workload, error) {
-	return k.outline(obj, func(*Workload) bool { return true })
-}
-
-// FromWatch is From for a cache of all the cluster's workloads. Only of those that are wanted does
-// it keep the content, and find out who owns the count.
-func (k *Kind) FromWatch(obj runtime.Object, wanted func(*Workload) bool) (*Workload, error) {
-	entries := obj.(metav1.Object).GetManagedFields()
-	w, err := k.outline(obj, wanted)
-	if err == nil && w.HasContent() {
-		w.owners = ownershipOf(entries, k)
-	}
-	return w, err
-}
-
-func (k *Kind) outline(obj runtime.Object, wanted func(*Workload) bool) (*Workload, error) {
-	w := &Workload{Kind: k}
-	var encode func() ([]byte, error)
+	w := &Workload{Kind: k, content: &body{read: obj}}
 	switch obj := obj.(type) {
 	case *appsv1.StatefulSet:
 		w.Replicas, w.Observed, w.Selector = ptr.Deref(obj.Spec.Replicas, 1), obj.Status.Replicas, selectorText(obj.Spec.Selector)
@@ -170,30 +153,17 @@ func (k *Kind) outline(obj runtime.Object, wanted func(*Workload) bool) (*Worklo
 			w.DeletesClaims.WhenScaled = policy.WhenScaled == appsv1.DeletePersistentVolumeClaimRetentionPolicyType
 			w.DeletesClaims.WhenDeleted = policy.WhenDeleted == appsv1.DeletePersistentVolumeClaimRetentionPolicyType
 		}
-		w.takeMeta(obj)
-		encode = obj.Marshal
 	case *appsv1.Deployment:
 		w.Replicas, w.Observed, w.Selector = ptr.Deref(obj.Spec.Replicas, 1), obj.Status.Replicas, selectorText(obj.Spec.Selector)
 		w.Rollout, w.maxSurge = rolloutOfDeployment(obj), maxSurgeOf(obj.Spec.Strategy)
-		w.takeMeta(obj)
-		encode = obj.Marshal
 	case *unstructured.Unstructured:
 		w.Replicas, w.Observed, w.Selector = countAt(obj.Object, k.ReplicasPath), countAt(obj.Object, k.ObservedPath), selectorAt(obj, k.SelectorPath)
 		w.Rollout = rolloutOfCustom(obj, w.Observed)
-		w.takeMeta(obj)
-		encode = obj.MarshalJSON
 	default:
 		return nil, fmt.Errorf("a %T is not a workload", obj)
 	}
-	if !wanted(w) {
-		return w, nil
-	}
-	data, err := encode()
-	if err != nil {
-		return nil, fmt.Errorf("encoding %s %s: %w", k.Kind, w.Name, err)
-	}
-	w.packed, err = pack(data)
-	return w, err
+	w.takeMeta(obj.(metav1.Object))
+	return w, nil
 }
 
 func (w *Workload) takeMeta(obj metav1.Object) {

@@ -112,6 +112,9 @@ func (a across) customKinds() map[schema.GroupVersionKind]*workloads.Kind {
 
 func (a across) readWorkload(id identity, obj *object, kind *workloads.Kind) *workloads.Workload {
 	w, err := kind.Parse(obj.json)
+	if err == nil {
+		w, err = w.Packed(true)
+	}
 	if err != nil {
 		a.problem(a.about(id, "", err.Error(), "Correct the value.").because(ReasonUnreadable))
 		return nil

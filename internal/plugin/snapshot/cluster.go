@@ -125,6 +125,9 @@ func (c Cluster) LoadWorkloads(ctx context.Context, s *Snapshot, kinds []schema.
 		err = c.each(ctx, kind.GVR(), func(data []byte) error {
 			w, err := kind.Parse(data)
 			if err == nil {
+				w, err = w.Packed(true)
+			}
+			if err == nil {
 				s.Inventory.PutWorkload(w)
 			}
 			return err
