@@ -12,6 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/util/retry"
+	"k8s.io/klog/v2"
 
 	"github.com/plimsoll-io/plimsoll/internal/model/ledger"
 	"github.com/plimsoll-io/plimsoll/internal/model/workloads"
@@ -22,9 +24,11 @@ func (a *API) SaveLedger(ctx context.Context, l *ledger.Ledger) (err error) {
 	if l.ResourceVersion == "" {
 		err = a.Create(ctx, l)
 	} else {
+		// This empties managedFields. kube-apiserver then does not track them, which takes it much of a write's time.
+		l.ManagedFields = []metav1.ManagedFieldsEntry{{}}
 		err = a.Update(ctx, l)
 	}
-	if err == nil {
+	if l.ManagedFields = nil; err == nil {
 		a.objects.PutLedger(l)
 	}
 	return err
@@ -107,24 +111,45 @@ func (a *API) putScale(ctx context.Context, w *workloads.Workload, replicas int3
 	return &result, request.Do(ctx).Into(&result)
 }
 
-// Release closes the reservations on one version of a workload by moving its resourceVersion.
+// Fence moves the resourceVersion of a group's holder, on condition that it has not changed.
 //
 // On an operator's resource an annotation does that. Of a workload, Plimsoll may write nothing but /scale,
-// and writing the same count changes nothing. Applying it under a new manager's name does: the name
-// joins managedFields, until the count next moves.
-func (a *API) Release(ctx context.Context, g *workloads.Group) (err error) {
-	w := g.Holder
+// and writing the same count changes nothing. Applying it under a new manager's name does, since the name joins managedFields.
+func (a *API) Fence(ctx context.Context, g *workloads.Group, ledgerVersion string) error {
+	w, mark := g.Holder, g.Holder.FenceMark(ledgerVersion)
 	if g.Entry != nil {
-		patch := fmt.Appendf(nil, `{"metadata":{"resourceVersion":%[1]q,"annotations":{"internal.plimsoll.io/released":%[1]q}}}`, w.ResourceVersion)
-		_, err = a.Dynamic.Resource(w.Kind.GVR()).Namespace(w.Namespace).Patch(ctx, w.Name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: workloads.FieldManager})
-	} else {
-		patch, force := w.OwnershipPatch()
-		err = a.scaleRequest(http.MethodPatch, w).Param("fieldManager", workloads.FieldManager+"-release-"+w.ResourceVersion).Param("force", fmt.Sprint(force)).
-			SetHeader("Content-Type", string(types.ApplyYAMLPatchType)).SetHeader("Accept", runtime.ContentTypeJSON).
-			Body(patch).Do(ctx).Error()
+		patch := fmt.Appendf(nil, `{"metadata":{"resourceVersion":%q,"annotations":{%q:%q}}}`, w.ResourceVersion, workloads.FenceAnnotation, mark)
+		_, err := a.Dynamic.Resource(w.Kind.GVR()).Namespace(w.Namespace).Patch(ctx, w.Name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: workloads.FieldManager})
+		return err
 	}
-	if err != nil && !apierrors.IsConflict(err) && !apierrors.IsNotFound(err) {
-		return fmt.Errorf("releasing an abandoned reservation on %s: %w", w.Name, err)
+	patch, force := w.OwnershipPatch()
+	var fenced autoscalingv1.Scale
+	if err := a.applyScale(w, workloads.FenceManager+mark, patch).Param("force", fmt.Sprint(force)).Do(ctx).Into(&fenced); err != nil {
+		return err
+	}
+	if err := a.disown(ctx, w.Written(w.Replicas, fenced.ResourceVersion), workloads.FenceManager+mark); err != nil {
+		klog.FromContext(ctx).Error(err, "A field manager of Plimsoll's shares a count until that next changes", "object", klog.KObj(w))
 	}
 	return nil
+}
+
+func (a *API) applyScale(w *workloads.Workload, manager string, patch []byte) *rest.Request {
+	return a.scaleRequest(http.MethodPatch, w).Param("fieldManager", manager).
+		SetHeader("Content-Type", string(types.ApplyYAMLPatchType)).SetHeader("Accept", runtime.ContentTypeJSON).Body(patch)
+}
+
+// disown takes a manager out of managedFields again, where it would make the next server-side apply of another count
+// conflict. If it is the count's only manager, it stays.
+func (a *API) disown(ctx context.Context, w *workloads.Workload, manager string) error {
+	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
+		var scale autoscalingv1.Scale
+		err := a.applyScale(w, manager, w.DisowningPatch()).Param("dryRun", metav1.DryRunAll).Do(ctx).Into(&scale)
+		if err == nil && scale.Spec.Replicas == w.Replicas {
+			err = a.applyScale(w, manager, w.DisowningPatch()).Do(ctx).Error()
+		}
+		if apierrors.IsConflict(err) && a.scaleRequest(http.MethodGet, w).SetHeader("Accept", runtime.ContentTypeJSON).Do(ctx).Into(&scale) == nil {
+			w = w.Written(scale.Spec.Replicas, scale.ResourceVersion)
+		}
+		return err
+	})
 }

@@ -43,7 +43,7 @@ func nextMove(role *bounds.Role, view *bounds.View, paused []string) move {
 		return move{}
 	}
 	if _, steps := view.Restoration(role); len(steps) > 0 {
-		return move{steps: wholeSteps(bounds.WithoutDoubt(state), steps, paused), reason: reasonRestored, why: "the stop of role " + role.Name + " has ended"}
+		return move{steps: wholeSteps(view.RestoringState(), steps, paused), reason: reasonRestored, why: "the stop of role " + role.Name + " has ended"}
 	}
 	if spec.Emergency != nil {
 		// The others make up for a group that cannot be written.

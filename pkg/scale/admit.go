@@ -22,11 +22,7 @@ import (
 	plimsoll "github.com/plimsoll-io/plimsoll/pkg/apis/plimsoll/v1alpha1"
 )
 
-const (
-	attemptsPerTurn = 3
-	// firstGroupWait is how long a role's second group waits for a write to the first, before it is created or joins.
-	firstGroupWait = 200 * time.Millisecond
-)
+const attemptsPerTurn = 3
 
 // Stage says where in admission a write is.
 type Stage int
@@ -56,6 +52,7 @@ type Direct struct {
 type Admitter struct {
 	writer *Writer
 	turns  turns
+	queue  queue
 }
 
 // NewAdmitter returns an Admitter.
@@ -90,8 +87,6 @@ type admission struct {
 	start    time.Time
 	proposal *bounds.Proposal
 	verdict  bounds.Verdict
-	// waited is set once a creation has waited for the role's first group.
-	waited bool
 }
 
 // takeTurn waits for the role's turn, and makes a few attempts in it. Going to the back of the line
@@ -104,17 +99,28 @@ func (a *admission) takeTurn(ctx context.Context, first bool) error {
 		waiting, cancel = context.WithTimeout(ctx, time.Until(deadline)*2/3)
 		defer cancel()
 	}
-	done, err := a.turns.wait(waiting, types.NamespacedName{Namespace: a.Object().Namespace, Name: a.Roles[0].Name}, maxWaiting)
+	role := types.NamespacedName{Namespace: a.Object().Namespace, Name: a.Roles[0].Name}
+	own, leave := a.queue.join(role, *a)
+	defer leave()
+	done, err := a.turns.wait(waiting, role, maxWaiting)
 	if err != nil {
 		return fmt.Errorf("role %s is busy: %w", a.Roles[0].Name, err)
 	}
 	defer done()
+	if first && !own.judged {
+		a.judgeTogether(ctx, own, a.queue.waiting(role))
+	}
+	if own.judged {
+		*a = own.admission
+		return nil
+	}
+	own.alone = true
 	level := lookup.Live
 	if first && a.Before != nil && a.After != nil && !a.DryRun {
 		level = firstLevel(a.Roles)
 	}
 	for range attemptsPerTurn {
-		err = a.try(ctx, level)
+		err = a.tryAlone(ctx, level)
 		// A change in flight may need a turn of its own to end.
 		if !errors.Is(err, ledger.ErrStale) || level == lookup.Live && a.verdict.Cause.InFlight {
 			break
@@ -124,18 +130,25 @@ func (a *admission) takeTurn(ctx context.Context, first bool) error {
 	return err
 }
 
-// try is one attempt. It fails with ErrStale if it is worth another, on a live view.
-func (a *admission) try(ctx context.Context, level lookup.Level) error {
+func (a *admission) tryAlone(ctx context.Context, level lookup.Level) error {
 	l := a.writer.lookups.In(a.Object().Namespace, level)
 	resolver, err := l.Resolver(ctx)
 	if err != nil {
 		return err
 	}
-	var roles []string
+	l.Prefetch(ctx, a.roleNames())
+	return a.try(ctx, resolver, a.writer)
+}
+
+func (a *admission) roleNames() (names []string) {
 	for _, role := range a.Roles {
-		roles = append(roles, role.Name)
+		names = append(names, role.Name)
 	}
-	l.Prefetch(ctx, roles)
+	return names
+}
+
+// try is one attempt. It fails with ErrStale if it is worth another, on a live view.
+func (a *admission) try(ctx context.Context, resolver *bounds.Resolver, writer *Writer) (err error) {
 	if a.proposal, err = resolver.Propose(ctx, a.Write); err != nil {
 		return err
 	} else if a.verdict, err = a.proposal.Judge(ctx); err != nil {
@@ -155,28 +168,13 @@ func (a *admission) try(ctx context.Context, level lookup.Level) error {
 	case a.DryRun || a.verdict.Action == bounds.Deny || a.Nameless:
 		return nil
 	}
-	return a.reserve(ctx)
-}
-
-func (a *admission) reserve(ctx context.Context) error {
-	view, second := a.proposal.Stored, false
+	view := a.proposal.Stored
 	for _, role := range view.Roles {
-		write := ledger.Write{Holder: a.Object().Name, Direct: true, Changes: a.changes(role)}
-		if _, err := a.writer.prepare(ctx, view, role, write); err != nil {
+		if _, err := writer.prepare(ctx, view, role, ledger.Write{Holder: a.Object().Name, Direct: true, Changes: a.changes(role)}); err != nil {
 			return err
 		}
-		joins := len(write.Changes) > 0 && len(role.GroupsIn(a.Object())) == 0
-		second = second || joins && len(role.Limits) > 0 && len(workloads.Holders(role.Members)) == 1
 	}
-	if err := a.writer.grant(ctx, a.proposal.OperatorGrants()); err != nil {
-		return err
-	}
-	if second && !a.waited {
-		a.waited = true
-		time.Sleep(firstGroupWait)
-		return ledger.ErrStale
-	}
-	return nil
+	return writer.grant(ctx, a.proposal.OperatorGrants())
 }
 
 // count is what a change comes to, once the verdict is applied.

@@ -109,6 +109,60 @@ func TestSimulatedSumHolds(t *testing.T) {
 	}, dropReservations)
 }
 
+// A lone group is raised while a second is created and raised, and then while that comes and goes.
+func TestSimulatedLimitHoldsAsALoneGroupGainsASecond(t *testing.T) {
+	spec := memory.RoleSpec("hardLimit: 9")
+	holds(t, func(seed uint64, spoil func(*ledger.Ledger)) error {
+		s := newSim(seed, spoil, 0.03, spec, 1)
+		asks := func(ask func(*actor, string, int32) bool) func(*actor) {
+			return func(a *actor) {
+				for range 5 {
+					ask(a, "a", 1+a.Int32N(9))
+					a.sleep(maxLag / 2)
+				}
+			}
+		}
+		s.play(map[string]func(*actor){
+			"autoscaler": asks((*actor).viaScaler), "person": asks((*actor).viaScaler), "direct1": asks((*actor).directly),
+			"direct2": func(a *actor) {
+				for range 2 {
+					a.sleep(maxLag)
+					a.directly("b", a.Int32N(8))
+					a.directly("b", a.Int32N(8))
+					a.sleep(maxLag)
+					s.Remove(groups["b"])
+				}
+			},
+		})
+		for i, w := range s.History() {
+			if sum(w) > 9 {
+				return fmt.Errorf("the sum is %d at %d:\n%s", sum(w), i, s.trace())
+			}
+		}
+		return nil
+	}, func(l *ledger.Ledger) { l.Lone = nil })
+}
+
+// Just as a stop ends, one group is asked for all the room. The other must get its count back all the same.
+func TestSimulatedRestoreKeepsItsRoom(t *testing.T) {
+	spec := memory.RoleSpec("hardLimit: 8")
+	holds(t, func(seed uint64, spoil func(*ledger.Ledger)) (err error) {
+		s := newSim(seed, spoil, 0.01, spec, 3, 4)
+		s.play(map[string]func(*actor){"person": func(a *actor) {
+			s.edit(func(spec *plimsoll.ScalingRoleSpec) { spec.Stopped = true })
+			a.until(func(w *memory.World) bool { return sum(w) == 0 })
+			s.edit(func(spec *plimsoll.ScalingRoleSpec) { spec.Stopped = false })
+			[]func(string, int32) bool{a.viaScaler, a.directly}[seed%2]("a", 8)
+			if !a.until(func(w *memory.World) bool { return w.Workloads["b"].Replicas == 4 }) {
+				err = fmt.Errorf("b did not come back:\n%s", s.trace())
+			}
+		}})
+		return err
+	}, func(l *ledger.Ledger) {
+		l.Earlier = slices.DeleteFunc(l.Earlier, func(e ledger.EarlierCount) bool { return e.Phase == ledger.Due })
+	})
+}
+
 // until waits for the sim to reach a state, and gives up after ten minutes.
 func (a *actor) until(reached func(*memory.World) bool) bool {
 	for deadline, pause := time.Now().Add(10*time.Minute), time.Millisecond; !reached(a.sim.Now()); pause = min(2*pause, time.Second) {

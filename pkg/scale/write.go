@@ -37,8 +37,8 @@ const abandoned = time.Second
 type Store interface {
 	SaveLedger(ctx context.Context, l *ledger.Ledger) error
 	WriteCount(ctx context.Context, g *workloads.Group, replicas int32, dryRun bool) (*workloads.Workload, error)
-	// Release moves the resourceVersion of a group's holder, and no count.
-	Release(ctx context.Context, g *workloads.Group) error
+	// Fence moves the resourceVersion of a group's holder, and no count. It marks the holder with a version of a ledger.
+	Fence(ctx context.Context, g *workloads.Group, ledgerVersion string) error
 }
 
 // Writer stores ledgers and counts, in the order that package ledger asks for.
@@ -131,6 +131,16 @@ func (w *Writer) Take(ctx context.Context, view *bounds.View, step planner.Step,
 // prepare stores what must be in a role's ledger before a write, and reports whether that reserves it.
 // Of two that prepare on the same ledger, one fails with ErrStale.
 func (w *Writer) prepare(ctx context.Context, view *bounds.View, role *bounds.Role, write ledger.Write) (reserved bool, err error) {
+	counts := map[string]int32{}
+	for _, c := range write.Changes {
+		counts[c.Group] = c.Replicas
+	}
+	if stored := role.Ledger.Stored(); stored.Lone != nil && len(role.Members) > 0 {
+		write.Unfenced = w.lookups.Unfenced(ctx, role.Members[0].Holder, stored)
+	}
+	if err := w.endLone(ctx, view, role, write.Holder, counts); err != nil {
+		return false, err
+	}
 	next, reserved, err := role.Ledger.Prepare(view.Facts(role), write)
 	if err != nil {
 		return false, err
@@ -142,6 +152,13 @@ func (w *Writer) prepare(ctx context.Context, view *bounds.View, role *bounds.Ro
 func (w *Writer) grant(ctx context.Context, grants []bounds.Grant) error {
 	errs, saves := make([]error, len(grants)), make([]func(), len(grants))
 	for i, g := range grants {
+		counts := map[string]int32{}
+		for _, step := range g.Pass.Steps {
+			counts[step.Group] = step.To
+		}
+		if err := w.endLone(ctx, g.View, g.Role, "", counts); err != nil {
+			return err
+		}
 		next := g.Role.Ledger.WithPass(g.View.Facts(g.Role), g.Pass)
 		saves[i] = func() { errs[i] = w.Save(ctx, g.Role, next) }
 	}
@@ -154,13 +171,20 @@ func (w *Writer) Save(ctx context.Context, role *bounds.Role, next *ledger.Ledge
 	if !role.Ledger.Differs(next) {
 		return nil
 	}
+	err := w.saveLedger(ctx, next)
+	if err == nil {
+		role.Ledger.Saved(next)
+	}
+	return err
+}
+
+func (w *Writer) saveLedger(ctx context.Context, next *ledger.Ledger) error {
 	switch err := w.store.SaveLedger(ctx, next); {
 	case apierrors.IsConflict(err), apierrors.IsAlreadyExists(err), apierrors.IsNotFound(err):
 		return ledger.ErrStale
 	case err != nil:
-		return fmt.Errorf("writing the ledger of role %s: %w", role.Name, err)
+		return fmt.Errorf("writing the ledger of role %s: %w", next.Name, err)
 	}
-	role.Ledger.Saved(next)
 	return nil
 }
 
@@ -197,7 +221,7 @@ func (w *Writer) ReleaseAbandoned(ctx context.Context, view *bounds.View) (wait 
 			} else if now.Sub(since.(time.Time)) >= abandoned {
 				// If this fails, the next try waits as long again.
 				w.firstSeen.Set(key, now, time.Minute)
-				err = errors.Join(err, w.store.Release(ctx, g))
+				err = errors.Join(err, ignoreMoved(w.store.Fence(ctx, g, role.Ledger.Stored().ResourceVersion)))
 			}
 		}
 	}

@@ -223,10 +223,9 @@ func (a API) WriteCount(ctx context.Context, g *workloads.Group, replicas int32,
 	return written, err
 }
 
-// Release implements scale.Store.
-func (a API) Release(ctx context.Context, g *workloads.Group) error {
-	return a.cluster.Call(ctx, func() error {
-		_ = a.cluster.Replace("release", g.Holder, g.Holder)
-		return nil
-	})
+// Fence implements scale.Store.
+func (a API) Fence(ctx context.Context, g *workloads.Group, ledgerVersion string) error {
+	fenced := *g.Holder
+	fenced.Fence = ledgerVersion
+	return a.cluster.Call(ctx, func() error { return a.cluster.Replace("fence", g.Holder, &fenced) })
 }

@@ -253,6 +253,24 @@ spec:
             description: lastUp is when any group last moved up.
             format: date-time
             type: string
+          lone:
+            description: lone is set while the role's only object may be raised with
+              no reservation.
+            properties:
+              uid:
+                description: |-
+                  UID is a type that holds unique ID values, including UUIDs.  Because we
+                  don't ONLY use UUIDs, this is an alias to string.  Being a type captures
+                  intent and helps make sure that UIDs and names do not get conflated.
+                type: string
+              until:
+                description: until is set once its writes must be reserved again.
+                  It is when the last that was not can no longer happen.
+                format: date-time
+                type: string
+            required:
+            - uid
+            type: object
           metadata:
             type: object
           passes:

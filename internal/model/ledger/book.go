@@ -26,9 +26,11 @@ type Groups interface {
 // Book is a role's ledger beside the role's groups, at one moment.
 type Book struct {
 	stored *Ledger
-	role   *plimsoll.ScalingRole
-	groups Groups
-	now    time.Time
+	// reserving holds those of its Groups that have a reservation.
+	reserving []Version
+	role      *plimsoll.ScalingRole
+	groups    Groups
+	now       time.Time
 }
 
 // Open returns the Book of a role. stored is nil if the role has no ledger.
@@ -36,17 +38,36 @@ func Open(stored *Ledger, role *plimsoll.ScalingRole, groups Groups, now time.Ti
 	if stored == nil {
 		stored = &Ledger{ObjectMeta: metav1.ObjectMeta{Namespace: role.Namespace, Name: role.Name}, Format: format}
 	}
-	return &Book{stored, role, groups, now}
+	b := &Book{role: role, groups: groups, now: now}
+	b.Saved(stored)
+	return b
 }
 
 // Stored is the ledger that the Book reads. It must not be changed.
 func (b *Book) Stored() *Ledger { return b.stored }
 
 // Differs reports whether a ledger needs storing.
-func (b *Book) Differs(next *Ledger) bool { return !equality.Semantic.DeepEqual(next, b.stored) }
+func (b *Book) Differs(next *Ledger) bool {
+	return next != b.stored && (len(next.Direct) != len(b.stored.Direct) || !equality.Semantic.DeepEqual(next, b.stored))
+}
+
+// OnlyBegins reports whether next is the role's first ledger, and holds nothing but what has been seen of the groups.
+// A view from the cache is good enough for that, since it shows what a live one did a moment ago.
+func (b *Book) OnlyBegins(next *Ledger) bool {
+	rest := *next
+	rest.Seen = nil
+	return b.stored.ResourceVersion == "" && !b.Differs(&rest)
+}
 
 // Saved moves the Book on to a ledger that has just been stored.
-func (b *Book) Saved(next *Ledger) { b.stored = next }
+func (b *Book) Saved(next *Ledger) {
+	b.stored, b.reserving = next, nil
+	for _, entry := range next.Groups {
+		if len(entry.Reserved) > 0 {
+			b.reserving = append(b.reserving, entry)
+		}
+	}
+}
 
 // Next returns a copy to change and store, in today's format.
 func (l *Ledger) Next() *Ledger {
@@ -62,8 +83,8 @@ type Facts struct {
 	// Stop says who has stopped the role, if anybody, and StopUnknown is set if that is not known.
 	Stop        Stop
 	StopUnknown bool
-	// HasLimit is set if the role has a hard limit on the sum.
-	HasLimit bool
+	// HasLimit is set if the role has a hard limit on the sum, and Audit if that is suspended.
+	HasLimit, Audit bool
 	// LastDown and LastUp are the result of LastSteps. ReadsLastStep is set if a rule needs them.
 	ReadsLastStep    bool
 	LastDown, LastUp time.Time
@@ -95,6 +116,7 @@ func (b *Book) Observe(f Facts) *Ledger {
 	b.noteEmergency(next, f)
 	b.noteSteps(next, f)
 	b.noteConfirmations(next)
+	b.noteLone(next)
 	next.Passes = b.OpenPasses()
 	next.EndDriven(func(d Driven) bool { return !b.now.Before(d.Until.Time) })
 	// A longer value is no time, and is ignored without being remembered.

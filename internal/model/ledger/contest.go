@@ -90,7 +90,8 @@ func (c *Contests) ObserveWorkload(before, after *workloads.Workload, roles []*p
 		}
 	}
 	for id, g := range groups {
-		if next := g.In(after); next != nil {
+		// Finding a count's managers takes a search, which a count that stands still and has no contest can do without.
+		if next := g.In(after); next != nil && (next.Replicas != g.Replicas || !c.known[id].Backoff.Time.IsZero()) {
 			c.observe(id, ownedCountOf(g), ownedCountOf(next), now)
 		}
 	}

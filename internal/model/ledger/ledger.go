@@ -2,7 +2,7 @@
 // means. It does no I/O.
 //
 // A [Book] is a stored ledger beside the role's groups. Decisions read it, and [Book.Observe] and
-// [Book.Prepare] give the next ledger to store. reserve.go says what keeps two writes apart, stop.go
+// [Book.Prepare] give the next ledger to store. reserve.go and lone.go say what keeps two writes apart, stop.go
 // how a count comes back after a stop, history.go what step rules remember, passes.go how a whole change is carried out,
 // and contest.go when to give way to another writer.
 //
@@ -48,6 +48,9 @@ type Ledger struct {
 	// +listType=atomic
 	// +optional
 	Direct []DirectWrite `json:"direct,omitempty"`
+	// lone is set while the role's only object may be raised with no reservation.
+	// +optional
+	Lone *Lone `json:"lone,omitempty"`
 
 	// passes holds the whole changes that the role has judged, and whose writes are still to come.
 	// +listType=atomic
@@ -138,6 +141,16 @@ type DirectWrite struct {
 	Counts map[string]int32 `json:"counts"`
 	// until is when the write can no longer happen.
 	Until metav1.Time `json:"until"`
+}
+
+// Lone names an object that had all of a role's groups.
+//
+// +kubebuilder:object:generate=true
+type Lone struct {
+	UID types.UID `json:"uid"`
+	// until is set once its writes must be reserved again. It is when the last that was not can no longer happen.
+	// +optional
+	Until metav1.MicroTime `json:"until,omitzero"`
 }
 
 // EarlierCount is the count of a group while it was running.

@@ -43,9 +43,8 @@ import (
 // But the guard never hears of a later denial, and a creation has no version to move. So they
 // also end by the clock, well after kube-apiserver has given the request up.
 //
-// What does a role with one group pay? Nothing: its object's own version keeps writes apart. The
-// price is that whoever creates a second group cannot see a write to the first that is in flight,
-// and can only wait a moment for it. A write that rests on the ledger is reserved all the same.
+// What does a role with one group pay? Nothing, as lone.go explains. A write that rests on the ledger is
+// reserved all the same.
 
 const (
 	// kube-apiserver gives a write up after 34 seconds. A direct reservation must last
@@ -62,8 +61,10 @@ const (
 type Write struct {
 	Holder string
 	// Direct is set for a write by somebody else.
-	Direct  bool
-	Changes []Change
+	Direct bool
+	// Unfenced is set if no fence for a later ledger has led to the version that is written over.
+	Unfenced bool
+	Changes  []Change
 }
 
 // Change is what a Write does to one group.
@@ -98,6 +99,9 @@ func (b *Book) Prepare(f Facts, w Write) (next *Ledger, reserved bool, err error
 		return b.stored, false, nil
 	}
 	reserved = b.mayRace(f, w.Holder) || b.restsOnLedger(f, w)
+	if !reserved {
+		reserved = !b.goesAlone(next, f, w)
+	}
 	for _, c := range w.Changes {
 		b.noteRemoval(next, c)
 		b.noteGranted(next, c)
@@ -130,7 +134,7 @@ func (b *Book) mayRace(f Facts, holder string) bool {
 		slices.ContainsFunc(b.openDirect(), func(d DirectWrite) bool { return d.Holder != holder }) ||
 		slices.ContainsFunc(b.promised(), func(s Step) bool { return b.groups.Group(s.Group) == nil }) ||
 		// Another first group may be on its way.
-		len(groups) == 0 && f.HasLimit && b.role.Spec.Workloads.Name == ""
+		len(groups) == 0 && b.sharesLimit(f)
 }
 
 // restsOnLedger reports whether a write is only right if the ledger is still as it was read. A count

@@ -29,22 +29,23 @@ func (l *Ledger) reservesZero(group string) bool {
 }
 
 // ListsSiblings reports whether any write will have to change the ledger, which fails if it came from a cache
-// that is behind. A lone group reserves nothing, so there only a read shows a second group on its way. The
-// ledger may be nil.
+// that is behind. The ledger may be nil.
 func (l *Ledger) ListsSiblings() bool { return l != nil && len(l.Groups) > 1 }
 
 // reservedByPlimsoll lists the counts that Plimsoll's own writes may yet give this version of a group.
 func (b *Book) reservedByPlimsoll(g *workloads.Group) []int32 {
-	if entry := b.stored.Version(g.Name); entry != nil && entry.ResourceVersion == g.Holder.ResourceVersion && entry.UID == g.Holder.UID {
-		return entry.Reserved
+	for _, entry := range b.reserving {
+		if entry.Name == g.Name && entry.ResourceVersion == g.Holder.ResourceVersion && entry.UID == g.Holder.UID {
+			return entry.Reserved
+		}
 	}
 	return nil
 }
 
 // BeingWritten lists the groups for which Plimsoll has an open reservation of its own.
 func (b *Book) BeingWritten() (groups []*workloads.Group) {
-	for _, entry := range b.stored.Groups {
-		if g := b.groups.Group(entry.Name); len(entry.Reserved) > 0 && g != nil && len(b.reservedByPlimsoll(g)) > 0 {
+	for _, entry := range b.reserving {
+		if g := b.groups.Group(entry.Name); g != nil && len(b.reservedByPlimsoll(g)) > 0 {
 			groups = append(groups, g)
 		}
 	}
@@ -53,6 +54,10 @@ func (b *Book) BeingWritten() (groups []*workloads.Group) {
 
 // versionOf is the resourceVersion of an object, or "" if the role has no group in it.
 func (b *Book) versionOf(holder string) string {
+	// Most groups have their object's name, which spares a search through a large role.
+	if g := b.groups.Group(holder); g != nil && g.Holder.Name == holder {
+		return g.Holder.ResourceVersion
+	}
 	for _, g := range b.groups.AllGroups() {
 		if g.Holder.Name == holder {
 			return g.Holder.ResourceVersion
