@@ -12,6 +12,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/apimachinery/pkg/api/validate/content"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/plimsoll-io/plimsoll/internal/model/expression"
 	"github.com/plimsoll-io/plimsoll/internal/model/text"
@@ -121,12 +122,19 @@ func (e *evaluation) workloadRunning(ctx context.Context, key workloads.Key) (*w
 	return e.Source.Workload(ctx, key)
 }
 
-// groupsOfOlderRoles lists the groups that older roles have in an object. A role without counts comes first
+// olderGroups holds the first group for each field of one object, and the names of them all.
+type olderGroups struct {
+	byField map[string]*workloads.Group
+	names   sets.Set[string]
+}
+
+// groupsOfOlderRoles gives the groups that older roles have in an object. A role without counts comes first
 // whatever its age, since it has no choice of name.
-func (e *evaluation) groupsOfOlderRoles(ctx context.Context, w *workloads.Workload) (groups []*workloads.Group, err error) {
+func (e *evaluation) groupsOfOlderRoles(ctx context.Context, w *workloads.Workload) (olderGroups, error) {
+	older := olderGroups{byField: map[string]*workloads.Group{}, names: sets.New[string]()}
 	roles, err := e.Source.RolesSelecting(ctx, w)
 	if err != nil {
-		return nil, err
+		return older, err
 	}
 	roles = slices.SortedFunc(slices.Values(roles), byAge)
 	for _, object := range roles {
@@ -135,19 +143,20 @@ func (e *evaluation) groupsOfOlderRoles(ctx context.Context, w *workloads.Worklo
 		}
 		role, err := e.Role(ctx, object)
 		if err != nil {
-			return nil, err
+			return older, err
 		}
 		for _, g := range role.GroupsIn(w) {
 			// A group that is being dropped has the place that its entry had before.
-			if slices.Contains(role.dropped, g.Name) {
+			if role.dropped.Has(g.Name) {
 				g = g.In(w)
 			}
 			if g != nil {
-				groups = append(groups, g)
+				older.byField[g.Field()] = cmp.Or(older.byField[g.Field()], g)
+				older.names.Insert(g.Name)
 			}
 		}
 	}
-	return groups, nil
+	return older, nil
 }
 
 func byAge(a, b *plimsoll.ScalingRole) int {
@@ -165,10 +174,12 @@ func byAge(a, b *plimsoll.ScalingRole) int {
 
 // agreeOnName makes a name mean one field among all the roles of an object. Roles compose by name,
 // so otherwise a role could give a field a Scaler that the other roles' bounds never meet.
-func agreeOnName(g *workloads.Group, older []*workloads.Group) {
-	if i := slices.IndexFunc(older, func(other *workloads.Group) bool { return other.Field() == g.Field() }); i >= 0 {
-		g.Name, g.Nameless = older[i].Name, older[i].Nameless
-	} else if slices.ContainsFunc(older, g.Same) {
+func agreeOnName(g *workloads.Group, older olderGroups) {
+	if len(older.names) == 0 {
+		return
+	} else if same := older.byField[g.Field()]; same != nil {
+		g.Name, g.Nameless = same.Name, same.Nameless
+	} else if older.names.Has(g.Name) {
 		nameByPath(g)
 	}
 }
@@ -188,9 +199,10 @@ func (e *evaluation) keepDropped(w *workloads.Workload) {
 	if stored == nil {
 		return
 	}
+	e.role.dropped = sets.New[string]()
 	for _, g := range stored.GroupsIn(w) {
 		if e.role.Group(g.Name) == nil {
-			e.role.dropped = append(e.role.dropped, g.Name)
+			e.role.dropped.Insert(g.Name)
 			e.role.add(g, constraints.Group{Name: g.Name, Replicas: g.Replicas, Forbidden: stored.Groups[stored.index[g.Name]].Forbidden}, 0)
 		}
 	}

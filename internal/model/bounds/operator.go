@@ -7,6 +7,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"sync"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/utils/ptr"
@@ -25,6 +26,11 @@ type applied struct {
 	name         string
 	// workload is nil if there is none yet.
 	workload *workloads.Workload
+}
+
+// isDone reports whether the edit leaves the count as it is, and the workload has it.
+func (a applied) isDone() bool {
+	return a.final != nil && a.workload != nil && a.final.Replicas == a.group.Replicas && a.workload.Replicas == a.group.Replicas
 }
 
 // judgeOperator gives the strictest verdict on the counts that the edit changes, as one on the resource's own group.
@@ -79,14 +85,19 @@ func (p *Proposal) OperatorGrants() []Grant {
 
 // applied lists the counts of the resource whose workloads are known, each once.
 func (p *Proposal) applied(ctx context.Context) (counts []applied, err error) {
+	listed, objects := map[string]bool{"": true}, map[*workloads.Workload]func() (map[string]any, error){}
 	for _, role := range p.Proposed.Roles {
 		for _, g := range role.GroupsIn(p.After) {
+			if objects[g.Holder] == nil {
+				objects[g.Holder] = sync.OnceValues(g.Holder.Object)
+			}
 			a := applied{role: role, group: g, final: g.In(p.After)}
 			if g.Entry == nil || role.Stop == ledger.StopByOperator {
 				continue
-			} else if a.name = role.appliedTo(g); a.name == "" || slices.ContainsFunc(counts, func(other applied) bool { return other.name == a.name }) {
+			} else if a.name = role.appliedTo(g, objects[g.Holder]); listed[a.name] {
 				continue
 			}
+			listed[a.name] = true
 			for _, kind := range []*workloads.Kind{workloads.StatefulSet, workloads.Deployment} {
 				if a.workload == nil && cmp.Or(g.RunBy.Kind.Kind, kind.Kind) == kind.Kind {
 					if a.workload, err = p.resolver.Source.Recent(ctx, workloads.Key{Kind: kind.GroupKind(), Namespace: p.After.Namespace, Name: a.name}); err != nil {
@@ -100,14 +111,14 @@ func (p *Proposal) applied(ctx context.Context) (counts []applied, err error) {
 	return counts, nil
 }
 
-// appliedTo names the workload that gets a group's count, or gives "".
-func (r *Role) appliedTo(g *workloads.Group) string {
+// appliedTo names the workload that gets a group's count, or gives "". holder gives the group's object.
+func (r *Role) appliedTo(g *workloads.Group, holder func() (map[string]any, error)) string {
 	spec := &r.Object.Spec
 	if spec.Workloads.Counts.AppliedTo == "" {
 		return g.RunBy.Name
 	}
 	vars := expression.NoVariables(spec)
-	vars.Workload = g.Holder.Object
+	vars.Workload = holder
 	name, _ := expression.Name(spec.Workloads.Counts.AppliedTo, vars.Of(g))
 	return name
 }
@@ -115,13 +126,21 @@ func (r *Role) appliedTo(g *workloads.Group) string {
 // foresee gives the writes to those workloads that a role selects, and where the resource declares each.
 func (p *Proposal) foresee(ctx context.Context, counts []applied) (writes []Write, declared map[string]ledger.Step, err error) {
 	declared = map[string]ledger.Step{}
+	models := map[*Role]*workloads.Workload{}
 	for _, a := range counts {
 		spec := a.role.Object.Spec.Workloads.Counts
 		// Without runBy, a count that is absent is left to whoever scales the workload.
-		if a.final == nil && a.workload == nil || a.final != nil && a.final.Entry.Absent && spec.RunBy == "" {
+		if a.final == nil && a.workload == nil || a.final != nil && a.final.Entry.Absent && spec.RunBy == "" || a.isDone() {
 			continue
 		}
-		form, err := p.formOf(ctx, a, counts)
+		like := a.workload
+		if like == nil {
+			if _, known := models[a.role]; !known {
+				models[a.role] = modelOf(a.role, counts)
+			}
+			like = models[a.role]
+		}
+		form, err := p.formOf(ctx, a, like)
 		if err != nil {
 			return nil, nil, err
 		} else if form == nil {
@@ -140,33 +159,37 @@ func (p *Proposal) foresee(ctx context.Context, counts []applied) (writes []Writ
 	return writes, declared, nil
 }
 
-// formOf gives a count's workload with the resource's confirmation, or nil if no role selects it. One that is still
-// to be made is taken to be like the others of its role, and to have the labels that those share.
-func (p *Proposal) formOf(ctx context.Context, a applied, counts []applied) (*workloads.Workload, error) {
-	var form *workloads.Workload
+// modelOf gives one of a role's workloads with only the labels that they all share, or nil if it has none. A workload
+// that is still to be made is taken to be like that.
+func modelOf(role *Role, counts []applied) (model *workloads.Workload) {
 	for _, other := range counts {
-		if other.workload == nil || other.role != a.role || a.workload != nil && other.name != a.name {
+		if other.workload == nil || other.role != role {
 			continue
-		} else if form == nil {
-			form = new(*other.workload)
-			form.Labels = maps.Clone(form.Labels)
+		} else if model == nil {
+			model = new(*other.workload)
+			model.Labels = maps.Clone(model.Labels)
 		}
-		maps.DeleteFunc(form.Labels, func(key, value string) bool { return other.workload.Labels[key] != value })
+		maps.DeleteFunc(model.Labels, func(key, value string) bool { return other.workload.Labels[key] != value })
 	}
-	if form == nil {
+	return model
+}
+
+// formOf gives a count's workload with the resource's confirmation, or nil if no role selects it. like is that workload, or its model.
+func (p *Proposal) formOf(ctx context.Context, a applied, like *workloads.Workload) (*workloads.Workload, error) {
+	if like == nil {
 		return nil, nil
 	}
-	like, labels := form.Key(), form.Labels
+	form := new(*like)
 	form.Name = a.name
 	if roles, err := p.resolver.Source.RolesSelecting(ctx, form); len(roles) == 0 {
 		return nil, err
 	}
-	stored, err := p.resolver.Source.Workload(ctx, like)
+	stored, err := p.resolver.Source.Workload(ctx, like.Key())
 	if stored == nil {
 		return nil, cmp.Or(err, ledger.ErrStale)
 	}
 	if form = new(*stored); a.workload == nil {
-		form.Name, form.Labels, form.UID, form.ResourceVersion, form.Selector, form.Annotations = a.name, labels, "", "", "", nil
+		form.Name, form.Labels, form.UID, form.ResourceVersion, form.Selector, form.Annotations = a.name, like.Labels, "", "", "", nil
 	}
 	if c := a.role.Groups[a.role.index[a.group.Name]].Confirmed; c != nil {
 		form.Annotations = map[string]string{plimsoll.ConfirmScaleAnnotation: c.String()}

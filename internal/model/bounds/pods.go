@@ -80,6 +80,8 @@ type podReading struct {
 	questions []answers.Question
 	// consulted is set once an expression has read an answer, or tried to.
 	consulted bool
+	// readings counts how often the role's groups have been given their pods.
+	readings int
 }
 
 func (p *podReading) read(ctx context.Context) error {
@@ -120,6 +122,7 @@ func (r *Resolver) podsOf(ctx context.Context, g *workloads.Group) ([]corev1.Pod
 // describe gives the step rules the pods, and what expressions make of the answers that there are.
 func (p *podReading) describe(ctx context.Context) {
 	role, budget := p.role, p.readProduct(ctx)
+	p.readings++
 	for i, g := range role.Members {
 		if p.errs[i] != nil {
 			role.Groups[i].Pods = &constraints.Pods{Unknown: brief(p.errs[i])}

@@ -93,6 +93,8 @@ type Proposal struct {
 	shown *workloads.Workload
 	// onlyCounts is the result of changesMoreThanCounts, turned round, once that is known.
 	onlyCounts *bool
+	// edited holds, while Judge runs, each role as the write's changes leave it.
+	edited map[string]*editedRole
 }
 
 // Change is what a write does to one group, in some of its roles.
@@ -194,26 +196,31 @@ func (r *Resolver) on(source Source) *Resolver {
 }
 
 func (p *Proposal) findChanges() {
+	type identity struct {
+		group           string
+		replicas        int32
+		leaves, dropped bool
+	}
+	places := map[identity]int{}
 	add := func(role string, c Change) {
-		i := slices.IndexFunc(p.Changes, func(other Change) bool {
-			return other.Group.Name == c.Group.Name && other.Leaves == c.Leaves && other.Dropped == c.Dropped && other.Replicas == c.Replicas
-		})
-		if i < 0 {
-			i, p.Changes = len(p.Changes), append(p.Changes, c)
+		id := identity{c.Group.Name, c.Replicas, c.Leaves, c.Dropped}
+		i, known := places[id]
+		if !known {
+			i, places[id], p.Changes = len(p.Changes), len(p.Changes), append(p.Changes, c)
 		}
 		p.Changes[i].Roles = append(p.Changes[i].Roles, role)
 	}
 	for _, role := range p.Stored.Roles {
 		proposed := cmp.Or(p.Proposed.Role(role.Name), &Role{Object: role.Object})
 		for _, g := range proposed.GroupsIn(p.Object()) {
-			if slices.Contains(proposed.dropped, g.Name) {
+			if proposed.dropped.Has(g.Name) {
 				add(role.Name, Change{Group: g, Dropped: true})
 			} else if requested := g.In(p.After).Replicas; requested != g.Replicas || role.Group(g.Name) == nil || g.Entry == nil && p.shift() != 0 {
 				add(role.Name, Change{Group: g, Replicas: requested, New: g.In(p.Before) == nil && g.Replicas == 0})
 			}
 		}
 		for _, g := range role.GroupsIn(p.Object()) {
-			if proposed.Group(g.Name) == nil || slices.Contains(proposed.dropped, g.Name) {
+			if proposed.Group(g.Name) == nil || proposed.dropped.Has(g.Name) {
 				add(role.Name, Change{Group: g, Leaves: true})
 			}
 		}

@@ -128,7 +128,7 @@ func (r *Resolver) ViewOf(ctx context.Context, ws ...*workloads.Workload) (*View
 			if err != nil {
 				return nil, err
 			}
-			if !slices.Contains(view.Roles, role) && len(role.GroupsIn(w)) > 0 {
+			if !slices.Contains(view.Roles, role) && role.hasGroupIn(w) {
 				view.Roles = append(view.Roles, role)
 			}
 		}

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/plimsoll-io/plimsoll/internal/model/answers"
 	"github.com/plimsoll-io/plimsoll/internal/model/ledger"
 	"github.com/plimsoll-io/plimsoll/internal/model/text"
@@ -39,7 +41,7 @@ type Role struct {
 	// index gives the place of each group in Groups and Members.
 	index map[string]int
 	// dropped names the groups that are members only until the write that is being judged.
-	dropped []string
+	dropped sets.Set[string]
 	pods    *podReading
 }
 
@@ -94,6 +96,13 @@ func (r *Role) GroupsIn(w *workloads.Workload) []*workloads.Group {
 		return nil
 	}
 	return slices.DeleteFunc(slices.Clone(r.Members), func(g *workloads.Group) bool { return g.Holder.Name != w.Name || g.Holder.Key() != w.Key() })
+}
+
+func (r *Role) hasGroupIn(w *workloads.Workload) bool {
+	if r.Object.Spec.Workloads.Counts == nil {
+		return len(r.GroupsIn(w)) > 0
+	}
+	return slices.ContainsFunc(r.Members, func(g *workloads.Group) bool { return g.Holder.Name == w.Name && g.Holder.Key() == w.Key() })
 }
 
 // Floor is the role's known floor on the sum.

@@ -60,6 +60,7 @@ func (v Verdict) AuditMessage() string { return v.replaces + v.Decision.AuditMes
 
 // Judge gathers what each change needs, puts it to the decision, and gives the strictest verdict.
 func (p *Proposal) Judge(ctx context.Context) (strictest Verdict, err error) {
+	p.edited = map[string]*editedRole{}
 	for i := range p.Changes {
 		c, v := &p.Changes[i], Verdict{}
 		if err := p.findPasses(ctx, c); err != nil {
@@ -110,7 +111,7 @@ func (p *Proposal) judgeCount(ctx context.Context, c *Change) (Verdict, error) {
 	}
 	shift, err := p.judgeShift(ctx, p.Proposed, c.Group, func() constraints.State { return p.stateFor(c) })
 	if err != nil || shift.Action == Deny || c.Replicas <= c.Group.Replicas {
-		c.Replicas = shift.Requested
+		c.Replicas, p.edited = shift.Requested, map[string]*editedRole{}
 		return shift, err
 	}
 	// A count that rises as well is a step of its own.
@@ -139,36 +140,6 @@ func (p *Proposal) decide(ctx context.Context, view *View, request constraints.R
 		}
 		return v, all.NeedsPods || v.NeedsPods
 	})
-}
-
-// stateFor is the state in which one change is decided. An edit is judged as a whole, so its other
-// changes are made already.
-func (p *Proposal) stateFor(c *Change) constraints.State {
-	state := p.Proposed.ReservedState(p.Object().Name)
-	state.Roles = slices.DeleteFunc(state.Roles, func(r constraints.Role) bool { return !slices.Contains(c.Roles, r.Name) })
-	for i := range state.Roles {
-		role := &state.Roles[i]
-		role.Groups = slices.Clone(role.Groups)
-		for _, other := range p.Changes {
-			if !other.Leaves && other.Group.Name != c.Group.Name && slices.Contains(other.Roles, role.Name) {
-				other.makeIn(&role.Groups[p.Proposed.Role(role.Name).index[other.Group.Name]])
-			}
-		}
-		role.Stopped = p.Proposed.Role(role.Name).stops(c.Group)
-		p.whole.addOthers(role, p)
-		p.lift(role, c)
-	}
-	return state
-}
-
-// makeIn makes a change in a sibling of the group that is being judged.
-func (c Change) makeIn(g *constraints.Group) {
-	if g.Replicas > 0 {
-		g.Moved = c.Replicas - g.Replicas
-	} else {
-		g.Started = c.Replicas
-	}
-	g.Replicas, g.Removed = c.Replicas, c.Dropped
 }
 
 // enforce turns the answer of all roles into a verdict. Of roles with different modes, the

@@ -80,10 +80,11 @@ func (v *View) Group(name string) *workloads.Group {
 
 // GroupsIn lists the groups that an object holds, each once.
 func (v *View) GroupsIn(w *workloads.Workload) (groups []*workloads.Group) {
+	listed := map[string]bool{}
 	for _, role := range v.Roles {
 		for _, g := range role.GroupsIn(w) {
-			if !slices.ContainsFunc(groups, g.Same) {
-				groups = append(groups, g)
+			if !listed[g.Name] {
+				groups, listed[g.Name] = append(groups, g), true
 			}
 		}
 	}
