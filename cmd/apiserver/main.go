@@ -3,6 +3,7 @@ package main
 
 import (
 	"os"
+	"runtime/debug"
 
 	"github.com/spf13/cobra"
 	genericapiserver "k8s.io/apiserver/pkg/server"
@@ -15,7 +16,13 @@ import (
 	"github.com/plimsoll-io/plimsoll/internal/version"
 )
 
+// gcPercent lets the heap grow by half between collections, where Go lets it double. Nearly all of it is caches, which stay.
+const gcPercent = 50
+
 func main() {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(gcPercent)
+	}
 	o := newOptions()
 	command := &cobra.Command{
 		Use:     "plimsoll",

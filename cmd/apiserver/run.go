@@ -124,7 +124,7 @@ func newManager(o *options, config *rest.Config, lag *cluster.Lag) (manager.Mana
 	return manager.New(config, manager.Options{
 		Scheme: scheme,
 		Cache: cache.Options{
-			DefaultTransform: cache.TransformStripManagedFields(), DefaultUnsafeDisableDeepCopy: new(true), NewInformer: lag.NewInformer,
+			DefaultTransform: cluster.Shrink, DefaultUnsafeDisableDeepCopy: new(true), NewInformer: lag.NewInformer,
 		},
 		Metrics: metricsserver.Options{BindAddress: "0"},
 

@@ -84,7 +84,7 @@ func Add(mgr manager.Manager, p Parts) error {
 		add(mgr, p, "moves", NewMover(p.Objects, p.Lookups, p.Writer, p.Contests, p.Events)),
 		add(mgr, p, "ledgers", ledgers{p.Objects, p.Lookups, p.API, p.Events}),
 		add(mgr, p, "instances", generated),
-		add(mgr, p, "templates", templateStatus{generated}),
+		add(mgr, p, "templates", templateStatus{generated, newRests(p.Lookups.Clock)}),
 		report.Registry.Register(gauges{roles: p.Objects.AllRoles, orphans: orphans.count}),
 	)
 }

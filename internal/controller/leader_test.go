@@ -83,7 +83,7 @@ func lead(t tester, counts ...int32) *leader {
 	run(l, "scalers", scalerRecords{r.Inventory, r.Lookups, r.API, newRests(clock)})
 	run(l, "roles", roleStatus{r.Inventory, r.Lookups, guarding{l.listing, func() string { return "" }}, noAutoscalers{r}, generated.status, l, newRests(clock)})
 	run(l, "instances", generated)
-	run(l, "templates", templateStatus{generated})
+	run(l, "templates", templateStatus{generated, newRests(r.Lookups.Clock)})
 	return l
 }
 

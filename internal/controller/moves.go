@@ -92,7 +92,12 @@ func (c *Mover) Reconcile(ctx context.Context, key types.NamespacedName) (time.D
 		klog.FromContext(ctx).Error(err, "An abandoned reservation is still open", "role", key)
 	}
 	wait = bounds.Sooner(wait, w.wait)
-	if m := nextMove(w.role, w.view, w.paused); !w.role.Ledger.Differs(w.next) && len(m.steps) == 0 && !m.needsPods {
+	m := nextMove(w.role, w.view, w.paused)
+	if len(m.steps) == 0 && !m.needsPods && (!w.role.Ledger.Differs(w.next) || w.role.Ledger.OnlyBegins(w.next)) {
+		// A ledger that came between is a change, which brings the role back.
+		if err := c.writer.Save(ctx, w.role, w.next); err != nil && !errors.Is(err, ledger.ErrStale) {
+			return 0, ignoreStale(err)
+		}
 		return bounds.Sooner(wait, m.held.Until.Sub(w.view.Now)), nil
 	}
 

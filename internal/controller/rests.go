@@ -26,10 +26,11 @@ type rests struct {
 
 func newRests(clock clock.Clock) rests { return rests{clock, cache.NewExpiringWithClock(clock)} }
 
-// begin is for a reconcile that started at some time, and has written.
-func (r rests) begin(key types.NamespacedName, start time.Time) {
+// begin is for a reconcile that started at some time, and has written. It returns how long the key rests.
+func (r rests) begin(key types.NamespacedName, start time.Time) time.Duration {
 	rest := min(max(restFactor*r.clock.Since(start), minRest), maxRest)
 	r.until.Set(key, r.clock.Now().Add(rest), rest)
+	return rest
 }
 
 // delay is how long a change to a key is gathered with others.

@@ -11,12 +11,14 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/plimsoll-io/plimsoll/internal/cluster"
 	"github.com/plimsoll-io/plimsoll/internal/cluster/discover"
 	"github.com/plimsoll-io/plimsoll/internal/cluster/kinds"
 	"github.com/plimsoll-io/plimsoll/internal/model/bounds"
 	"github.com/plimsoll-io/plimsoll/internal/model/expression"
+	"github.com/plimsoll-io/plimsoll/internal/model/templates"
 	"github.com/plimsoll-io/plimsoll/internal/model/workloads"
 	plimsoll "github.com/plimsoll-io/plimsoll/pkg/apis/plimsoll/v1alpha1"
 )
@@ -32,17 +34,33 @@ func isReady(role *plimsoll.ScalingRole) bool {
 }
 
 // templateStatus keeps the status of templates.
-type templateStatus struct{ generator }
+type templateStatus struct {
+	generator
+	rests rests
+}
 
 func (c templateStatus) Enqueue(change cluster.Change, after func(string, time.Duration)) {
-	for _, t := range change.Templates {
-		after(t.Name, statusDelay)
+	// Every change waits out a rest here, since a template may have thousands of roles.
+	look := func(template string) {
+		after(template, max(c.rests.delay(types.NamespacedName{Name: template}, cluster.Change{Routine: true}), statusDelay))
 	}
-	if len(change.Roles) == 2 && isReady(change.Roles[0]) != isReady(change.Roles[1]) {
-		change.Routine = false
+	changed := change.Templates
+	if change.Namespace != "" || slices.ContainsFunc(change.Roles, templates.IsUnowned) {
+		changed = c.objects.Templates()
 	}
-	for _, i := range c.touched(change) {
-		after(i.Template, statusDelay)
+	for i := 0; !change.Routine && i < len(change.Workloads); i++ {
+		changed = slices.Concat(changed, c.objects.TemplatesSelecting(change.Workloads[i]))
+	}
+	for _, t := range changed {
+		look(t.Name)
+	}
+	if change.Routine && (len(change.Roles) != 2 || isReady(change.Roles[0]) == isReady(change.Roles[1])) {
+		return
+	}
+	for _, role := range change.Roles {
+		if i, generated := templates.GeneratedFor(role); generated {
+			look(i.Template)
+		}
 	}
 }
 
@@ -89,11 +107,13 @@ func (c templateStatus) Reconcile(ctx context.Context, name string) (again time.
 	if t == nil {
 		return 0, nil
 	}
+	start := c.lookups.Clock.Now()
 	status, ready := c.count(t)
+	rest := c.rests.begin(types.NamespacedName{Name: name}, start)
 	conditions, spec := []metav1.Condition{ready}, t.Spec.Role.Workloads
 	// A workload may turn out to need no role once it has been read, and no change tells of that.
 	if len(status.NotReady) > 0 && spec.Match != "" {
-		again = 4 * statusDelay
+		again = max(4*statusDelay, rest)
 	}
 	switch err := c.kinds.Workloads(ctx, workloads.KindOf(spec)).Serves(spec); {
 	case errors.As(err, &bounds.PathError{}):
