@@ -1,14 +1,14 @@
 package server
 
 import (
-	"context"
 	"net/http"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/util/waitgroup"
+	"go.opentelemetry.io/otel/propagation"
 	"k8s.io/apiserver/pkg/authentication/authenticator"
-	"k8s.io/apiserver/pkg/authorization/authorizer"
+	apifilters "k8s.io/apiserver/pkg/endpoints/filters"
 	genericapiserver "k8s.io/apiserver/pkg/server"
+	serverfilters "k8s.io/apiserver/pkg/server/filters"
 
 	"github.com/plimsoll-io/plimsoll/internal/guard"
 	"github.com/plimsoll-io/plimsoll/internal/model/webhooks"
@@ -44,27 +44,24 @@ func unlimited(config *genericapiserver.Config) *genericapiserver.Config {
 	return &own
 }
 
-// reviewChain keeps the standard filters, for the audit ID and log, the deadline and the
-// recovery from panics, but leaves them no reason to refuse a review or to ask the host about it.
-// The guard bounds its own work, because only it can refuse in a way that stops the write.
-func reviewChain(reviews http.Handler, callers authenticator.Request, config *genericapiserver.Config) http.Handler {
-	own := unlimited(config)
-	own.Authentication = genericapiserver.AuthenticationInfo{Authenticator: callers}
-	own.Authorization.Authorizer = authorizer.AuthorizerFunc(func(_ context.Context, a authorizer.Attributes) (authorizer.Decision, string, error) {
-		// Only impersonation asks about a resource here.
-		if a.IsResourceRequest() {
-			return authorizer.DecisionDeny, "the guard takes no impersonation", nil
-		}
-		return authorizer.DecisionAllow, "", nil
-	})
-	// The standard filters refuse what arrives once the server has begun to drain. A review is
-	// answered for as long as its connection is open, and net/http waits for a late one.
-	own.ShutdownSendRetryAfter, own.NonLongRunningRequestWaitGroup = false, new(waitgroup.SafeWaitGroup)
-	chain := genericapiserver.DefaultBuildHandlerChain(reviews, own)
+// reviewChain has the few standard filters that a review needs: for its caller, the audit log, the deadline and the
+// recovery from panics. None can refuse a review that is authenticated, or ask the host about it. The guard
+// bounds its own work, because only it can refuse in a way that stops the write.
+func reviewChain(reviews http.Handler, callers authenticator.Request, c *genericapiserver.Config) http.Handler {
+	unknown := apifilters.WithFailedAuthenticationAudit(apifilters.Unauthorized(c.Serializer), c.AuditBackend, c.AuditPolicyRuleEvaluator)
+	chain := apifilters.WithAudit(reviews, c.AuditBackend, c.AuditPolicyRuleEvaluator, c.LongRunningFunc)
+	chain = apifilters.WithAuthentication(chain, callers, unknown, nil, nil)
+	chain = apifilters.WithRequestDeadline(chain, c.AuditBackend, c.AuditPolicyRuleEvaluator, c.LongRunningFunc, c.Serializer, c.RequestTimeout)
+	chain = serverfilters.WithHTTPLogging(chain)
+	chain = apifilters.WithRequestInfo(chain, c.RequestInfoResolver)
+	chain = apifilters.WithRequestReceivedTimestamp(chain)
+	chain = serverfilters.WithPanicRecovery(chain, c.RequestInfoResolver)
+	chain = apifilters.WithAuditInit(chain)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if inFlight := config.NonLongRunningRequestWaitGroup; inFlight.Add(1) == nil {
+		// A review is answered for as long as its connection is open, also once the server has begun to drain.
+		if inFlight := c.NonLongRunningRequestWaitGroup; inFlight.Add(1) == nil {
 			defer inFlight.Done()
 		}
-		chain.ServeHTTP(w, r)
+		chain.ServeHTTP(w, r.WithContext(propagation.TraceContext{}.Extract(r.Context(), propagation.HeaderCarrier(r.Header))))
 	})
 }

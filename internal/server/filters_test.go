@@ -191,7 +191,7 @@ func TestReviewsDoNotAskTheHost(t *testing.T) {
 	token := header("Authorization", "Bearer token")
 	r.check(r.answers(http.StatusUnauthorized, "GET /scaler", token))
 	r.check(r.answers(http.StatusOK, review, token))
-	r.check(r.answers(http.StatusForbidden, review, header("Impersonate-User", "admin")))
+	r.check(r.answers(http.StatusOK, review, header("Impersonate-User", "admin")))
 }
 
 func TestReviewIsDrained(t *testing.T) {
