@@ -61,6 +61,7 @@ autoscalerUsers:
 
 guard:
   enabled: true
+  # A write that would fail without an answer waits three times as long for one.
   timeoutSeconds: 3
   # While Plimsoll is down, Hold fails each write that an enforced role might refuse. Pass lets it through.
   whenDown: Hold

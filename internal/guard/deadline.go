@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/plimsoll-io/plimsoll/internal/model/text"
+	"github.com/plimsoll-io/plimsoll/internal/model/webhooks"
 	"github.com/plimsoll-io/plimsoll/internal/report"
 	plimsoll "github.com/plimsoll-io/plimsoll/pkg/apis/plimsoll/v1alpha1"
 	"github.com/plimsoll-io/plimsoll/pkg/scale"
@@ -23,14 +24,14 @@ import (
 // Unless a write is on the list, kube-apiserver takes silence for consent. So the guard gives itself a deadline
 // well inside the webhook's timeout, and what it has not decided by then it asks the caller to send again.
 
-// timeToAnswer is two thirds of the timeout that a review names. The rest is for the network, and
+// timeToAnswer is two thirds of the chart's timeout, going by the one that a review names. The rest is for the network, and
 // for a process that is short of CPU.
-func timeToAnswer(r *http.Request) time.Duration {
+func timeToAnswer(r *http.Request, path webhooks.Path) time.Duration {
 	timeout, err := time.ParseDuration(r.URL.Query().Get("timeout"))
 	if err != nil || timeout <= 0 {
 		timeout = defaultTimeout
 	}
-	return timeout * 2 / 3
+	return path.ChartTimeout(timeout) * 2 / 3
 }
 
 var errPanic = errors.New("the guard has a fault, which its log shows")

@@ -54,9 +54,9 @@ type Guard struct {
 // ServeHTTP answers with an HTTP error when it cannot tell whether a write is any of its
 // business, so that the webhook's failurePolicy decides.
 func (g *Guard) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	ctx, cancel := context.WithTimeout(r.Context(), timeToAnswer(r))
-	defer cancel()
 	path := webhooks.ParsePath(r.URL.Path + "/" + r.Header.Get(secretHeader))
+	ctx, cancel := context.WithTimeout(r.Context(), timeToAnswer(r, path))
+	defer cancel()
 	if code := g.authenticate(ctx, path); code != http.StatusOK {
 		http.Error(w, http.StatusText(code), code)
 		return

@@ -139,7 +139,7 @@ func TestWhatIsNotDecidedInTimeIsSentBack(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		start, stuck := time.Now(), make(chan struct{})
 		defer close(stuck)
-		ctx, cancel := context.WithTimeout(t.Context(), timeToAnswer(httptest.NewRequestWithContext(t.Context(), http.MethodPost, "/guard?timeout=3s", nil)))
+		ctx, cancel := context.WithTimeout(t.Context(), timeToAnswer(httptest.NewRequestWithContext(t.Context(), http.MethodPost, "/guard?timeout=3s", nil), webhooks.Path{}))
 		defer cancel()
 		_, err := inTime(ctx, func() (*admissionv1.AdmissionResponse, error) { <-stuck; return allow(), nil })
 		if err == nil || time.Since(start) != 2*time.Second {

@@ -59,6 +59,20 @@ func (p Path) String() string {
 	return Prefix + strings.Join(slices.DeleteFunc([]string{string(p.Route), p.Detail, p.Secret}, func(part string) bool { return part == "" }), "/")
 }
 
+const listDetail = "so-nothing-was-changed/try-again-later/or-confirm-the-step-with-the-annotation/plimsoll.io/confirm-scale"
+
+// listPatience is how many times the chart's timeout kube-apiserver waits for a webhook of the list. In a burst it is
+// slow to make its calls, and clients do not send a write again that has failed for a timeout.
+const listPatience = 3
+
+// ChartTimeout gives the timeout that the chart has set, from that of the webhook with this path.
+func (p Path) ChartTimeout(own time.Duration) time.Duration {
+	if p.Detail == listDetail {
+		return own / listPatience
+	}
+	return own
+}
+
 // path is the one that a webhook of the configuration is to have.
 func (c *Config) path(w Webhook, digest, secret string) Path {
 	switch {
@@ -69,7 +83,7 @@ func (c *Config) path(w Webhook, digest, secret string) Path {
 	case c.Mutating:
 		return Path{RouteClamp, "", secret}
 	case isList(w):
-		return Path{RouteClosed, "so-nothing-was-changed/try-again-later/or-confirm-the-step-with-the-annotation/plimsoll.io/confirm-scale", secret}
+		return Path{RouteClosed, listDetail, secret}
 	case failsClosed(w):
 		return Path{RouteClosed, "so-nothing-was-created/try-again-later", secret}
 	}

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/utils/ptr"
 
 	"github.com/plimsoll-io/plimsoll/internal/model/list"
 )
@@ -82,6 +83,9 @@ func (in Installed) withList(webhooks []Webhook, l *list.List) (replaced []Webho
 	return replaced
 }
 
+// These are kube-apiserver's.
+const defaultTimeoutSeconds, maxTimeoutSeconds = 10, 30
+
 // webhookOf makes the webhook of a page from the chart's for that kind, whose Service and namespaces it keeps.
 func webhookOf(page list.Page, conditions []registration.MatchCondition, w Webhook) Webhook {
 	resource := page.Resource
@@ -103,6 +107,7 @@ func webhookOf(page list.Page, conditions []registration.MatchCondition, w Webho
 		conditions = append(changes, conditions...)
 	} else {
 		w.Name, w.FailurePolicy = "needs-an-answer."+name+listSuffix, new(registration.Fail)
+		w.TimeoutSeconds = new(min(listPatience*ptr.Deref(w.TimeoutSeconds, defaultTimeoutSeconds), maxTimeoutSeconds))
 		rule.Operations = []registration.OperationType{registration.Update, registration.Delete}
 	}
 	w.Rules, w.MatchConditions = []registration.RuleWithOperations{rule}, conditions
