@@ -3,6 +3,8 @@ package cluster
 import (
 	"context"
 	"crypto/tls"
+	"errors"
+	"fmt"
 	"io"
 	"log"
 	"net"
@@ -12,41 +14,63 @@ import (
 	"sync/atomic"
 	"time"
 
+	registration "k8s.io/api/admissionregistration/v1"
 	"k8s.io/client-go/rest"
 )
 
 // startBalancer does what a Service does: each new connection goes to the next ready replica.
 func (c *Cluster) startBalancer() error {
-	listener, err := listen(c.servicePort)
+	var turn atomic.Uint32
+	return c.relay(c.servicePort, func() int {
+		first := int(turn.Add(1))
+		for i := range c.Replicas {
+			if r := c.Replicas[(first+i)%len(c.Replicas)]; r.Ready(context.Background()) == nil {
+				return r.port
+			}
+		}
+		return 0
+	})
+}
+
+// relay passes each connection to a port on to the port that backend gives, unless that is 0.
+func (c *Cluster) relay(port int, backend func() int) error {
+	listener, err := listen(port)
 	if err != nil {
 		return err
 	}
 	c.closers = append(c.closers, listener)
-	var turn atomic.Uint32
-	relay := func(client net.Conn) {
+	pass := func(client net.Conn) {
 		defer client.Close()
-		first := int(turn.Add(1))
-		for i := range c.Replicas {
-			r := c.Replicas[(first+i)%len(c.Replicas)]
-			if r.Ready(context.Background()) != nil {
-				continue
-			}
-			if server, err := new(net.Dialer).DialContext(context.Background(), "tcp", address(r.port)); err == nil {
-				go func() {
-					_, _ = io.Copy(server, client)
-					server.Close()
-				}()
-				_, _ = io.Copy(client, server)
-				return
-			}
+		to := backend()
+		if to == 0 {
+			return
+		} else if server, err := new(net.Dialer).DialContext(context.Background(), "tcp", address(to)); err == nil {
+			go func() {
+				_, _ = io.Copy(server, client)
+				server.Close()
+			}()
+			_, _ = io.Copy(client, server)
 		}
 	}
 	go func() {
 		for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
-			go relay(client)
+			go pass(client)
 		}
 	}()
 	return nil
+}
+
+// StartWebhook runs a program that serves a webhook, which kube-apiserver reaches as it does the guard: by a
+// Service and through a relay. The program gets an address, and a directory with tls.crt and tls.key, as its arguments.
+func (c *Cluster) StartWebhook(ctx context.Context, name string) (config registration.WebhookClientConfig, err error) {
+	port, front, dir := freePort(), freePort(), c.path("pki", name)
+	err = errors.Join(
+		build(ctx, name, Root(), c.Progress, "-o", c.Bin(name), "./test/cmd/"+name), c.ca.writeDir(dir, name+".default.svc"), c.relay(front, func() int { return port }),
+		c.Apply(ctx, fmt.Sprintf("{apiVersion: v1, kind: Service, metadata: {name: %q}, spec: {type: ExternalName, externalName: localhost}}", name)))
+	if err == nil {
+		_, err = c.spawn(name, c.Bin(name), nil, address(port), dir)
+	}
+	return registration.WebhookClientConfig{Service: &registration.ServiceReference{Namespace: "default", Name: name, Port: new(int32(front))}, CABundle: c.ca.PEM}, err
 }
 
 // serve serves until the cluster stops, with TLS if there is a name for the certificate.

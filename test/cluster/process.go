@@ -85,6 +85,18 @@ func (p *Process) end(signal syscall.Signal) {
 	}
 }
 
+// KeepBusy has some processes use all the processor time that they get, until ctx ends or the test's process does.
+func KeepBusy(ctx context.Context, processes int) error {
+	for range processes {
+		busy := exec.CommandContext(ctx, "sh", "-c", "while kill -0 $PPID; do :; done")
+		if err := busy.Start(); err != nil {
+			return err
+		}
+		go func() { _ = busy.Wait() }()
+	}
+	return nil
+}
+
 // await polls until check succeeds, and gives up early if the process exits.
 func await(ctx context.Context, what string, p *Process, check func() error) error {
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
