@@ -24,10 +24,7 @@ import (
 	"github.com/plimsoll-io/plimsoll/test/scaleclient"
 )
 
-var (
-	rounds = flag.Int("rounds", 20, "How many rounds of racing writes to run.")
-	burst  = flag.Int("burst", 60, "How many valid writes to send at once to a role of 300 groups.")
-)
+var rounds = flag.Int("rounds", 20, "How many rounds of racing writes to run.")
 
 // atOnce runs some writes at the same instant.
 func atOnce(n int, write func(i int)) {
@@ -150,14 +147,68 @@ func TestAWriteThatIsDeniedLaterFreesItsRoom(t *testing.T) {
 	s.hasCounts(2, 4)
 }
 
-func TestARoleWithOneGroupReservesNothing(t *testing.T) {
+func TestARoleWithOneGroupWritesItsLedgerOnce(t *testing.T) {
 	s := parallel(t)
 	s.groups(3)
-	s.role("floor: 1, hardLimit: 9")
+	s.role("floor: 1, hardLimit: 90")
 	calls := s.calls()
-	s.kubectl("scale sts/a --replicas=5")
-	s.grants("a", 4, 4)
+	s.kubectl("scale sts/a --replicas=2")
 	s.equal(0, calls("write", "/ledgers"))
+	s.grants("a", 4, 4)
+	s.equal(1, calls("write", "/ledgers"))
+	// A step up is reserved while the replica's watch has yet to bring the last.
+	count := 4
+	s.eventually(func() error {
+		before := calls("write", "/ledgers")
+		count += 2
+		s.kubectl(fmt.Sprint("scale sts/a --replicas=", count-1))
+		s.grants("a", int32(count), int32(count))
+		return differ(before, calls("write", "/ledgers"))
+	})
+}
+
+func TestASlowWriteToALoneGroupLeavesRoomForASecond(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct{ kind, resource, by string }{
+		{"StatefulSet", "statefulsets", "the guard"}, {"StatefulSet", "statefulsets", "a Scaler"}, {"Deployment", "deployments", "the guard"},
+	} {
+		t.Run(c.kind+" through "+c.by, func(t *testing.T) {
+			s := parallel(t)
+			s.apply("%s", workload{kind: c.kind, name: "a", replicas: 1})
+			s.role(fmt.Sprintf("workloads: {kind: %s, selector: {matchLabels: {role: r}}}, hardLimit: 8", c.kind))
+			s.apply("%s", workload{kind: c.kind, name: "a", replicas: 2})
+
+			held, release := make(chan struct{}, 9), make(chan struct{})
+			s.hook("Validating", c.resource+"/scale", "object.spec.replicas == 8", func(req admission.Request) admission.Response {
+				if *req.DryRun {
+					return admission.Denied("it is ready")
+				}
+				held <- struct{}{}
+				<-release
+				return admission.Allowed("")
+			})
+			s.awaitRefusal("scale "+c.resource+"/a --replicas=8", "it is ready")
+			target, slow := scaleclient.New(env.Admin).Of("apps/v1", c.resource, s.ns, "a"), make(chan struct{})
+			if c.by == "a Scaler" {
+				target = s.scaler("a")
+			}
+			go func() { defer close(slow); target.Set(t.Context(), 8) }()
+			<-held
+			// The guard may have judged the write a moment later than the other webhook, and either may then be refused.
+			_, refused := s.applyAs("test", workload{kind: c.kind, name: "b", replicas: 6}.String())
+			close(release)
+			<-slow
+			counts := s.kubectl("get " + c.resource + " -o jsonpath={.items[*].spec.replicas}")
+			if counts != "2 6" && (refused == nil || counts != "8") {
+				t.Fatalf("the counts are %s, and the creation got: %v", counts, refused)
+			}
+			// The fence has left no manager behind, with which this would conflict.
+			if refused == nil {
+				_, err := s.try(workload{kind: c.kind, name: "a", replicas: 1}.String(), "apply", "--server-side", "--field-manager=test", "-f", "-")
+				s.check(err)
+			}
+		})
+	}
 }
 
 func TestASyncOfEveryGroupGetsThereByRetrying(t *testing.T) {
@@ -197,12 +248,12 @@ func TestABurstOfValidWritesIsStored(t *testing.T) {
 	const groups = 300
 	name := s.manyPools(groups, 1, "hardLimit: 600")
 	pools := dynamic.NewForConfigOrDie(env.Admin).Resource(schema.GroupVersionResource{Group: "test.plimsoll.io", Version: "v1", Resource: "pools"}).Namespace(s.ns)
-	atOnce(*burst, func(i int) {
+	atOnce(groups, func(i int) {
 		if _, err := pools.Patch(t.Context(), name(i), types.MergePatchType, []byte(`{"spec": {"replicas": 2}}`), metav1.PatchOptions{}, "scale"); err != nil {
 			t.Errorf("a valid write failed in spite of client-go's retries: %v", err)
 		}
 	})
-	s.awaitRole("r", func(status plimsoll.ScalingRoleStatus) error { return differ(int64(groups+*burst), status.Replicas) })
+	s.awaitRole("r", func(status plimsoll.ScalingRoleStatus) error { return differ(int64(2*groups), status.Replicas) })
 }
 
 func TestASlowClusterOpensNothing(t *testing.T) {

@@ -56,7 +56,13 @@ func apart(t *testing.T, options cluster.Options) space {
 // webhook has another webhook give one answer to some updates in the namespace. Configurations run in the order of their names, so it comes last.
 func (s space) webhook(kind, resources, condition string, answer admission.Response) {
 	s.Helper()
-	url, err := env.ServeTLS(&admission.Webhook{Handler: admission.HandlerFunc(func(context.Context, admission.Request) admission.Response { return answer })})
+	s.hook(kind, resources, condition, func(admission.Request) admission.Response { return answer })
+}
+
+// hook is webhook with an answer for each request.
+func (s space) hook(kind, resources, condition string, answer func(admission.Request) admission.Response) {
+	s.Helper()
+	url, err := env.ServeTLS(&admission.Webhook{Handler: admission.HandlerFunc(func(_ context.Context, req admission.Request) admission.Response { return answer(req) })})
 	s.check(err)
 	s.temporary(`{apiVersion: admissionregistration.k8s.io/v1, kind: %sWebhookConfiguration, metadata: {name: zz-%s}, webhooks: [{
 		name: later.test.plimsoll.io, admissionReviewVersions: [v1], sideEffects: None, clientConfig: {url: %q, caBundle: %s},

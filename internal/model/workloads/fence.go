@@ -36,7 +36,7 @@ func fenceOf(annotations map[string]string, entries []metav1.ManagedFieldsEntry)
 	return latest
 }
 
-// Later gives the later of two resourceVersions of one resource. Either may be "".
+// Later gives the later of two resourceVersions of one resource. a may be "", and b any text.
 func Later(a, b string) string {
 	if Older(a, b) || a == "" && Older("1", b) {
 		return b
@@ -48,12 +48,13 @@ func Later(a, b string) string {
 // change it. It is spelt out because a Scale of 0 would marshal without the field. For the
 // same reason kube-apiserver takes a 0 for a change, and wants it forced.
 func (w *Workload) OwnershipPatch() (patch []byte, force bool) {
-	return w.scalePatch(fmt.Sprintf(`{"replicas":%d}`, w.Replicas)), w.Replicas == 0
+	return w.scalePatch(fmt.Sprintf(`,"spec":{"replicas":%d}`, w.Replicas)), w.Replicas == 0
 }
 
-// DisowningPatch gives that ownership up. It takes the count to 0 if no other manager has it.
-func (w *Workload) DisowningPatch() []byte { return w.scalePatch("{}") }
+// DisowningPatch gives that ownership up. It takes the count to 0 if no other manager has it. It has no spec,
+// because kube-apiserver takes a manager of any part of a Scale for one of the count.
+func (w *Workload) DisowningPatch() []byte { return w.scalePatch("") }
 
-func (w *Workload) scalePatch(spec string) []byte {
-	return fmt.Appendf(nil, `{"apiVersion":"autoscaling/v1","kind":"Scale","metadata":{"name":%q,"resourceVersion":%q},"spec":%s}`, w.Name, w.ResourceVersion, spec)
+func (w *Workload) scalePatch(more string) []byte {
+	return fmt.Appendf(nil, `{"apiVersion":"autoscaling/v1","kind":"Scale","metadata":{"name":%q,"resourceVersion":%q}%s}`, w.Name, w.ResourceVersion, more)
 }
