@@ -22,7 +22,8 @@ import (
 
 // Releases judges Helm's records, and follows what becomes of them.
 type Releases interface {
-	Admit(context.Context, scale.Release) (scale.Judgement, error)
+	Gather(context.Context, scale.Release) (scale.Gathered, error)
+	Admit(context.Context, scale.Gathered) (scale.Judgement, error)
 	End(context.Context, scale.Release) error
 	Uninstall(context.Context, scale.Release) error
 }
@@ -37,10 +38,7 @@ func (g *Guard) reviewRecord(ctx context.Context, req *admissionv1.AdmissionRequ
 	case err != nil:
 		err = scale.UnreadableError{Cause: err}
 	case req.Operation == admissionv1.Create && (status == helm.StatusUpgrading || status == helm.StatusRollingBack):
-		var response *admissionv1.AdmissionResponse
-		if response, err = inTime(ctx, func() (*admissionv1.AdmissionResponse, error) { return g.judgeRecord(ctx, r) }); err == nil {
-			return response
-		}
+		return g.reviewPending(ctx, req, r)
 	case req.Operation == admissionv1.Create, r.DryRun:
 	case req.Operation == admissionv1.Update && status == helm.StatusUninstalling:
 		err = g.Releases.Uninstall(ctx, r)
@@ -53,10 +51,31 @@ func (g *Guard) reviewRecord(ctx context.Context, req *admissionv1.AdmissionRequ
 	return unjudged(req, err)
 }
 
+// reviewPending sends a record back if it is not judged in time, and a role might refuse one of its writes.
+func (g *Guard) reviewPending(ctx context.Context, req *admissionv1.AdmissionRequest, r scale.Release) (response *admissionv1.AdmissionResponse) {
+	gathered, err := g.Releases.Gather(ctx, r)
+	if err == nil {
+		response, err = inTime(ctx, func() (*admissionv1.AdmissionResponse, error) { return g.judgeRecord(ctx, gathered) })
+	}
+	switch {
+	case err == nil:
+		return response
+	case gathered.Enforcer == nil || isLasting(err):
+		return unjudged(req, err)
+	}
+	// The cause may quote what a manifest has, and is not needed to send the record again.
+	return undecided(nil, gathered.Enforcer, errors.New("its release could not be read whole"))
+}
+
+// isLasting reports whether a record would fail in the same way if it were sent again.
+func isLasting(cause error) bool {
+	return errors.As(cause, &scale.UnreadableError{}) || errors.Is(cause, errPanic)
+}
+
 func unjudged(req *admissionv1.AdmissionRequest, cause error) *admissionv1.AdmissionResponse {
 	klog.V(2).InfoS("The guard could not judge a Helm record", "record", klog.KRef(req.Namespace, req.Name))
 	why := "time ran out, or kube-apiserver did not answer"
-	if errors.As(cause, &scale.UnreadableError{}) || errors.Is(cause, errPanic) {
+	if isLasting(cause) {
 		why = cause.Error()
 	}
 	return allow("Plimsoll could not check this Helm release, because " + why + ". Its writes still meet the guard, one by one.")
@@ -67,7 +86,7 @@ func (g *Guard) readRecord(ctx context.Context, req *admissionv1.AdmissionReques
 	r = scale.Release{Record: &helm.Record{}, Secret: req.Namespace + "/" + req.Name, Writer: req.UserInfo, DryRun: ptr.Deref(req.DryRun, false)}
 	r.Guarded = func(name string) bool {
 		namespace, err := g.Lookups.In(name, lookup.Cached).Namespace(ctx)
-		return err == nil && !namespace.Terminating && installed.Sees(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Labels: namespace.Labels}})
+		return err != nil || !namespace.Terminating && installed.Sees(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Labels: namespace.Labels}})
 	}
 	raw := req.Object.Raw
 	if req.Operation == admissionv1.Delete {
@@ -87,13 +106,9 @@ func (g *Guard) readRecord(ctx context.Context, req *admissionv1.AdmissionReques
 	return r, err
 }
 
-func (g *Guard) judgeRecord(ctx context.Context, r scale.Release) (*admissionv1.AdmissionResponse, error) {
+func (g *Guard) judgeRecord(ctx context.Context, r scale.Gathered) (*admissionv1.AdmissionResponse, error) {
 	j, err := g.Releases.Admit(ctx, r)
-	var unknown lookup.UnknownError
-	if errors.As(err, &unknown) && len(unknown.Roles) > 0 {
-		// The cause may quote what a manifest has, and is not needed to send the record again.
-		return undecided(unknown.Roles, g.Lookups.In(unknown.Roles[0].Namespace, lookup.Cached).Enforcer(unknown.Roles), errors.New("its release could not be read whole")), nil
-	} else if err != nil {
+	if err != nil {
 		return nil, err
 	}
 	for i, warning := range j.Warnings {

@@ -16,7 +16,6 @@ import (
 	"github.com/plimsoll-io/plimsoll/internal/model/ledger"
 	"github.com/plimsoll-io/plimsoll/internal/model/workloads"
 	"github.com/plimsoll-io/plimsoll/internal/report"
-	plimsoll "github.com/plimsoll-io/plimsoll/pkg/apis/plimsoll/v1alpha1"
 	"github.com/plimsoll-io/plimsoll/pkg/constraints"
 )
 
@@ -43,12 +42,11 @@ type ruling struct {
 	grants   []bounds.Grant
 }
 
-// Admit judges the record of an upgrade or a rollback, and stores the passes for its writes if it passes. An error that is
-// a lookup.UnknownError has the roles that it concerns.
-func (s *Releases) Admit(ctx context.Context, r Release) (j Judgement, err error) {
-	parts, err := s.gather(ctx, r)
+// Admit judges the record of an upgrade or a rollback, and stores the passes for its writes if it passes.
+func (s *Releases) Admit(ctx context.Context, g Gathered) (j Judgement, err error) {
+	r, parts := g.Release, g.parts
 	if len(parts) == 0 {
-		return j, err
+		return j, nil
 	}
 	ctx, span := report.StartTrace(ctx, "plimsoll.release")
 	defer func() { report.EndSpan(span, err) }()
@@ -60,10 +58,8 @@ func (s *Releases) Admit(ctx context.Context, r Release) (j Judgement, err error
 			break
 		}
 	}
-	if errors.As(err, &UnreadableError{}) {
+	if err != nil {
 		return j, err
-	} else if err != nil {
-		return j, lookup.Unknown(err, s.enforcing(parts))
 	}
 	refused := slices.ContainsFunc(rulings, func(r ruling) bool { return r.refused })
 	for _, ruling := range rulings {
@@ -71,18 +67,6 @@ func (s *Releases) Admit(ctx context.Context, r Release) (j Judgement, err error
 		s.report(ctx, r, ruling, refused, &j)
 	}
 	return j, nil
-}
-
-// enforcing gives the roles of one object, and of one that an enforcing role has if there is any.
-func (s *Releases) enforcing(parts []*part) []*plimsoll.ScalingRole {
-	for _, p := range parts {
-		for _, o := range p.objects {
-			if role := s.writer.lookups.In(p.namespace, lookup.Cached).Enforcer(o.roles); role != nil {
-				return []*plimsoll.ScalingRole{role}
-			}
-		}
-	}
-	return parts[0].objects[0].roles
 }
 
 // try stores no pass unless every part passes.

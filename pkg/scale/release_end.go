@@ -16,9 +16,9 @@ import (
 
 // End ends the passes of a record that is no longer pending, and has each role remember what the record has rendered.
 func (s *Releases) End(ctx context.Context, r Release) error {
-	parts, err := s.gather(ctx, r)
+	g, err := s.Gather(ctx, r)
 	var amends []func()
-	for _, p := range parts {
+	for _, p := range g.parts {
 		rendered, err := s.rendered(ctx, p)
 		if err != nil {
 			return err
@@ -66,8 +66,8 @@ func (s *Releases) rendered(ctx context.Context, p *part) (map[*bounds.Role][]le
 
 // Uninstall lets the record's writer delete the release's groups.
 func (s *Releases) Uninstall(ctx context.Context, r Release) error {
-	parts, err := s.gather(ctx, r)
-	for _, p := range parts {
+	g, err := s.Gather(ctx, r)
+	for _, p := range g.parts {
 		for attempt := 0; err == nil; attempt++ {
 			if err = s.uninstall(ctx, r, p); !errors.Is(err, ledger.ErrStale) {
 				break

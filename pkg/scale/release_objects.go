@@ -5,6 +5,7 @@ package scale
 import (
 	"cmp"
 	"context"
+	"errors"
 	"maps"
 	"slices"
 
@@ -47,6 +48,15 @@ type UnreadableError struct{ Cause error }
 
 func (e UnreadableError) Error() string { return e.Cause.Error() }
 
+// Gathered is a release with those of its objects that concern a role.
+type Gathered struct {
+	Release
+	// Enforcer is a role that enforces on an object whose count the release may change, or nil. Unless it is judged, such a release
+	// may be refused halfway.
+	Enforcer *plimsoll.ScalingRole
+	parts    []*part
+}
+
 // part is what a release has in one namespace.
 type part struct {
 	namespace string
@@ -66,6 +76,11 @@ type released struct {
 	form, cached *workloads.Workload
 	generated    []*plimsoll.ScalingRole
 	roles        []*plimsoll.ScalingRole
+}
+
+// mayChangeCount takes any edit of an operator's resource for one of its counts.
+func (o *released) mayChangeCount() bool {
+	return o.kind.NewTyped() == nil || bounds.Write{Before: o.cached, After: o.form}.ChangesCount()
 }
 
 // rights remembers what a user may do, during one request.
@@ -103,18 +118,19 @@ func (r *rights) mayChange(ctx context.Context, kind *workloads.Kind, namespace,
 
 const roleKind = "ScalingRole"
 
-// gather goes by the cache, which is enough to tell that most releases concern no role.
-func (s *Releases) gather(ctx context.Context, r Release) (parts []*part, err error) {
+// Gather goes by the cache, which is enough to tell that most releases concern no role. If a read fails, it still gives the Enforcer.
+func (s *Releases) Gather(ctx context.Context, r Release) (g Gathered, err error) {
+	g.Release = r
 	named, kinds := s.writer.lookups.NamedKinds(), []string{roleKind, findings.HPAKind.Kind, findings.ScaledObjectKind.Kind}
 	for kind := range named {
 		kinds = append(kinds, kind.Kind)
 	}
 	if len(named) == 0 {
-		return nil, nil
+		return g, nil
 	}
 	rendered, err := r.Objects(ctx, kinds)
 	if err != nil {
-		return nil, UnreadableError{err}
+		return g, UnreadableError{err}
 	}
 	all, roles := map[workloads.Key]*released{}, map[string][]*unstructured.Unstructured{}
 	for _, w := range s.writer.lookups.OfRelease(r.ID()) {
@@ -126,11 +142,13 @@ func (s *Releases) gather(ctx context.Context, r Release) (parts []*part, err er
 		} else if named.Has(gk) && s.writer.lookups.Kind(ctx, gk) != nil {
 			o := &released{kind: s.writer.lookups.Kind(ctx, gk), name: object.GetName(), rendered: object}
 			if o.form, err = helm.Parse(o.kind, object); err != nil {
-				return nil, UnreadableError{err}
+				return g, UnreadableError{err}
 			}
 			all[o.form.Key()] = o
 		}
 	}
+	var parts []*part
+	var failed error
 	allowed := &rights{s.authorizer, r.Writer, map[authorizationv1.ResourceAttributes]bool{}}
 	for _, key := range slices.SortedFunc(maps.Keys(all), func(a, b workloads.Key) int {
 		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Kind.Kind, b.Kind.Kind), cmp.Compare(a.Name, b.Name))
@@ -138,24 +156,29 @@ func (s *Releases) gather(ctx context.Context, r Release) (parts []*part, err er
 		o := all[key]
 		if !r.Guarded(key.Namespace) || !named.Has(key.Kind) {
 			continue
-		} else if concerns, err := s.concerns(ctx, key, o, allowed); err != nil {
-			return nil, err
-		} else if !concerns {
+		}
+		concerns, err := s.concerns(ctx, key, o, allowed)
+		if (concerns || err != nil) && g.Enforcer == nil && o.mayChangeCount() {
+			g.Enforcer = s.writer.lookups.In(key.Namespace, lookup.Cached).Enforcer(o.roles)
+		}
+		if failed = cmp.Or(failed, err); failed != nil || !concerns {
 			continue
 		}
 		if len(parts) == 0 || parts[len(parts)-1].namespace != key.Namespace {
 			parts = append(parts, &part{namespace: key.Namespace})
-			if parts[len(parts)-1].rendered, err = s.writable(ctx, roles[key.Namespace], named, allowed); err != nil {
-				return nil, err
-			}
+			parts[len(parts)-1].rendered, failed = s.writable(ctx, roles[key.Namespace], named, allowed)
 		}
 		parts[len(parts)-1].objects = append(parts[len(parts)-1].objects, o)
+	}
+	if failed != nil {
+		return g, failed
 	}
 	autoscalers := autoscalersIn(rendered)
 	for _, p := range parts {
 		s.noteDrivers(r, p, autoscalers)
 	}
-	return parts, nil
+	g.parts = parts
+	return g, nil
 }
 
 // concerns fills in an object's roles, and reports whether it has any and may be changed.
@@ -164,7 +187,11 @@ func (s *Releases) concerns(ctx context.Context, key workloads.Key, o *released,
 	if o.cached, err = l.Recent(ctx, key); err != nil || o.cached == nil && o.form == nil {
 		return false, err
 	}
-	if o.roles, o.generated, err = l.RolesOf(ctx, bounds.Write{Before: o.cached, After: o.form}); len(o.roles) == 0 {
+	o.roles, o.generated, err = l.RolesOf(ctx, bounds.Write{Before: o.cached, After: o.form})
+	if unknown := (lookup.UnknownError{}); errors.As(err, &unknown) {
+		o.roles = unknown.Roles
+	}
+	if err != nil || len(o.roles) == 0 {
 		return false, err
 	}
 	return allowed.mayChange(ctx, o.kind, key.Namespace, key.Name)

@@ -7,11 +7,13 @@ import (
 	"compress/gzip"
 	"encoding/base64"
 	"fmt"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -299,6 +301,30 @@ func TestAPassIsForOneUserAndOneChange(t *testing.T) {
 	s.check(admin.Delete(t.Context(), record))
 	s.refused("scale sts/a --replicas=1", "floor of 5")
 	s.grants("a", 5, 5)
+}
+
+func TestASlowClusterLetsNoReleaseBegin(t *testing.T) {
+	s := parallel(t)
+	s.upgrades(quorum(3))
+	s.role("floor: 3")
+	// hangs is how many more reads of the role get no answer.
+	var hangs atomic.Int32
+	s.intercept(func(w http.ResponseWriter, r *http.Request, apiserver http.Handler) {
+		if r.Method == http.MethodGet && strings.Contains(r.URL.Path, "/scalingroles/") && hangs.Add(-1) >= 0 {
+			<-r.Context().Done()
+			return
+		}
+		apiserver.ServeHTTP(w, r)
+	})
+	hangs.Store(2)
+	_, err := s.upgrade(quorum(1))
+	s.contains(fmt.Sprint(err), "Plimsoll refuses")
+	s.equal(true, hangs.Load() < 0)
+	s.equal("3", s.kubectl("get configmap voters -o jsonpath={.data.count}"))
+
+	t.Log("A release that changes no count is not held up.")
+	hangs.Store(1000)
+	s.check(admin.Create(t.Context(), s.record("product.v2", s.ns, s.pendingUpgrade(chartOf(workload{name: "a", replicas: 3})))))
 }
 
 func TestNothingOfARecordIsShown(t *testing.T) {
