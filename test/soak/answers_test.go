@@ -16,17 +16,18 @@ import (
 // must be one order of the changes and the answers that fits both etcd and the clock.
 func (h history) checkAnswers() (problems []string) {
 	var operations []porcupine.Operation
+	first := max(h.inherited-1, 0)
 	for i, c := range h.changes {
-		if i == 0 || h.changesAnswers(i) {
+		if i == first || i > first && h.changesAnswers(i) {
 			operations = append(operations, porcupine.Operation{Input: i, Output: len(operations), Call: c.after.UnixNano(), Return: c.before.UnixNano()})
 		}
 	}
-	for _, c := range h.calls {
+	for _, c := range h.ownCalls() {
 		refused := c.granted != c.requested
-		if c.code == http.StatusForbidden || c.code == http.StatusOK && c.by != direct && refused {
+		if c.code == http.StatusForbidden || c.code == http.StatusOK && c.by <= autoscaler && refused {
 			h.seen[refusals]++
 		}
-		if c.code != http.StatusOK || c.by == direct {
+		if c.code != http.StatusOK || c.by > autoscaler {
 			continue
 		}
 		holds := func(s change) bool { return h.holds(s.state, c) }
@@ -39,9 +40,9 @@ func (h history) checkAnswers() (problems []string) {
 				operations = append(operations, porcupine.Operation{Input: c, Call: c.start.UnixNano(), Return: c.end.UnixNano()})
 			}
 		case c.by == autoscaler && refused && slices.ContainsFunc(h.between(c.start.Add(-maxLag), c.end), holds):
-			h.seen[limitLag]++
-		case h.crossesDirectWrite(c) && addsUp(during, h.groups, c.granted):
-			h.seen[limitPerRole]++
+			h.seen[beforeEdit]++
+		case h.holdsBeforeDirectWrites(c):
+			h.seen[beforeDirect]++
 		default:
 			problems = append(problems, fmt.Sprintf("an answer was not true during its request: %s\n%s", c, h.around(h.firstSince(c.end))))
 		}
@@ -49,7 +50,7 @@ func (h history) checkAnswers() (problems []string) {
 	// at is the last change to have been applied, and how many have been.
 	type at struct{ index, applied int }
 	model := porcupine.Model{
-		Init: func() any { return at{} },
+		Init: func() any { return at{index: first} },
 		Step: func(state, input, output any) (bool, any) {
 			now := state.(at)
 			if c, ok := input.(call); ok {
@@ -85,17 +86,24 @@ func (h history) holds(s state, c call) bool {
 // crossesDirectWrite reports whether a group was written directly during a PerRole Scaler's request.
 func (h history) crossesDirectWrite(c call) bool {
 	for i := h.firstSince(c.start) + 1; c.group == anyGroup && i < len(h.changes) && !h.changes[i].after.After(c.end); i++ {
-		if w := h.writes[i]; w != nil && slices.ContainsFunc(w.suspects, func(c call) bool { return c.by == direct }) {
+		if w := h.writes[i]; w != nil && w.by(direct) {
 			return true
 		}
 	}
 	return false
 }
 
-// addsUp reports whether the first groups make a sum, each with a count that it had in one of some changes.
-func addsUp(changes []change, groups int, sum int32) bool {
-	if groups == 0 {
-		return sum == 0
+// holdsBeforeDirectWrites reports whether a PerRole Scaler's answer is true if the last direct writes during its request came after it.
+func (h history) holdsBeforeDirectWrites(c call) bool {
+	first := h.firstSince(c.start)
+	for i := first + 1; c.group == anyGroup && i < len(h.changes) && !h.changes[i].after.After(c.end); i++ {
+		for j, sum := i, h.changes[i].sum(); j > first; j-- {
+			if w := h.writes[j]; w != nil && w.by(direct) {
+				if sum -= w.to - w.from; sum == c.granted {
+					return true
+				}
+			}
+		}
 	}
-	return slices.ContainsFunc(changes, func(c change) bool { return addsUp(changes, groups-1, sum-c.groups[groups-1].count) })
+	return false
 }

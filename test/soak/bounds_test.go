@@ -9,9 +9,6 @@ import (
 	plimsoll "github.com/plimsoll-io/plimsoll/pkg/apis/plimsoll/v1alpha1"
 )
 
-// firstGroupWait is how long a second group's creation waits for a write to the first.
-const firstGroupWait = 200 * time.Millisecond
-
 // fits reports whether a spec lets a sum go from one value to another: into the bounds, or no further out.
 // A state from before the role was registered has no spec, and excuses nothing.
 func fits(spec *plimsoll.ScalingRoleSpec, from, to int32) bool {
@@ -30,29 +27,23 @@ func (h history) checkBounds(w *write) string {
 		return slices.ContainsFunc(h.during(t, w), func(c change) bool { return fits(c.spec, from, to) })
 	}
 	// A sibling's write may have been decided after this one, under an older spec, and stored before it.
-	since, lagging := w.since, w.byAutoscaler()
+	since, lagging := w.since, w.by(autoscaler)
 	for _, other := range h.writesDuring(w) {
-		if lagging = lagging || other.byAutoscaler(); other.since.Before(since) {
+		if lagging = lagging || other.by(autoscaler); other.since.Before(since) {
 			since = other.since
 		}
 	}
 	switch {
-	case fitsSince(since):
+	case fitsSince(since), h.fitsAsRelease(w):
 	// Nothing wakes a stopped role, however stale a cache is.
 	case lagging && fitsSince(since.Add(-maxLag)) && (w.from > 0 || !h.changes[w.index].spec.Stopped):
-		h.seen[limitLag]++
+		h.seen[beforeEdit]++
 	case h.fitsWithDeleted(w):
-		h.seen[limitDeletion]++
-	case to > from && h.metSecondGroup(w):
-		h.seen[limitSecondGroup]++
+		h.seen[beforeDeletion]++
 	default:
 		return "a write broke the bounds"
 	}
 	return ""
-}
-
-func (w *write) byAutoscaler() bool {
-	return slices.ContainsFunc(w.suspects, func(c call) bool { return c.by == autoscaler })
 }
 
 // writesDuring lists the writes that were stored between a write's request and the write.
@@ -75,38 +66,11 @@ func (h history) fitsWithDeleted(w *write) bool {
 	})
 }
 
-func (s state) size() (groups int) {
-	for _, g := range s.groups {
-		if g.exists {
-			groups++
-		}
-	}
-	return groups
-}
-
-// metSecondGroup reports whether a write is slow, and was right for a group that was alone when it was asked for.
-func (h history) metSecondGroup(w *write) bool {
-	since := w.since
-	if w.byAutoscaler() {
-		since = since.Add(-maxLag)
-	}
-	return h.changes[w.index].before.Sub(since) > firstGroupWait && slices.ContainsFunc(h.during(since, w), func(c change) bool {
-		return c.size() == 1 && c.groups[w.group].exists && fits(c.spec, w.from, w.to)
-	})
-}
-
 // checkCreation holds a new group to the limit. Floors only warn there.
 func (h history) checkCreation(w *write) string {
 	before, after := h.changes[w.index-1], h.changes[w.index]
 	if after.sum() <= max(*after.spec.HardLimit, before.sum()) {
 		return ""
-	}
-	// The lone group's write may have been stored after the guard's last look at it.
-	for j := w.index - 1; before.size() == 1 && j > h.firstSince(after.after.Add(-maxMove)); j-- {
-		if other := h.writes[j]; other != nil && other.to > other.from && h.metSecondGroup(other) && other.from+w.to <= *after.spec.HardLimit {
-			h.seen[limitSecondGroup]++
-			return ""
-		}
 	}
 	return "a creation broke the limit"
 }

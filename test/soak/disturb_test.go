@@ -26,12 +26,16 @@ type disturber struct {
 	random *rand.Rand
 	// over is closed when the load ends.
 	over <-chan struct{}
+	// pending is set while Helm takes its last release to be still under way.
+	pending bool
 }
 
 func (r *run) disturb(load context.Context, role *role, random *rand.Rand) {
-	d := &disturber{r, role, random, load.Done()}
+	d := &disturber{run: r, role: role, random: random, over: load.Done()}
 	for d.pause(4 * time.Second); load.Err() == nil; d.pause(4 * time.Second) {
+		r.disturbing.RLock()
 		role.disturb(d)
+		r.disturbing.RUnlock()
 	}
 }
 
@@ -146,10 +150,17 @@ func (d *disturber) stop() {
 	d.edit(`"stopped": true`)
 	// Some stops are cleared while they are being carried out.
 	d.pause([]time.Duration{30 * time.Millisecond, 2 * time.Second}[d.random.IntN(2)])
+	d.resume()
+}
+
+func (d *disturber) resume() {
 	d.role.resuming.Store(!d.role.hurried)
 	defer d.role.resuming.Store(false)
 	if d.edit(`"stopped": false`); d.role.hurried {
 		return
+	} else if d.role.groups > 1 && d.random.IntN(2) == 0 {
+		// This comes before the counts are back, and must not take the room that they need.
+		d.ask(caller{d.direct, person}, d.role, 0, maxCount, d.random)
 	}
 	d.must(func() error {
 		var stored ledger.Ledger

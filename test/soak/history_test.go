@@ -21,40 +21,49 @@ const (
 	maxLag = 2 * time.Second
 	// maxMove is how long a stop or a restore may take from its read to its write.
 	maxMove = maxPause + 3*time.Second
+	// maxListLag is how old the list may be when an outage begins, which may be soon after a change of leader.
+	maxListLag = 10 * time.Second
 )
 
 // tally counts what was checked, so that a run which shows nothing does not pass.
 type tally map[string]int
 
 const (
-	stepsUp       = "steps up"
-	stepsDown     = "steps down"
-	directWrites  = "direct writes"
-	refusals      = "refusals"
-	edits         = "edits"
-	deletions     = "deletions"
-	restores      = "restores"
-	confirmations = "confirmations"
-	undos         = "steps up that were undone"
+	stepsUp         = "steps up"
+	stepsDown       = "steps down"
+	directWrites    = "direct writes"
+	refusals        = "refusals"
+	edits           = "edits"
+	deletions       = "deletions"
+	restores        = "restores"
+	confirmations   = "confirmations"
+	undos           = "steps up that were undone"
+	upgrades        = "upgrades"
+	rollbacks       = "rollbacks"
+	refusedReleases = "refused releases"
+	quorumsKept     = "steps that kept a quorum"
+	backups         = "restores from a backup"
 )
 
-// These are the limits that docs/performance.md states. The tally counts each use.
+// These are what the checker allows, for the reasons in docs/performance.md. The tally counts each use.
 const (
-	limitLag         = "an autoscaler met the last moment's answer"
-	limitDeletion    = "a write was overtaken by a sibling's deletion"
-	limitSecondGroup = "a slow write to a lone group met a second group"
-	limitPerRole     = "a PerRole answer crossed a direct write"
-	limitResume      = "a request overtook a stop or a resume"
-	limitOutage      = "a new group or a confirmed step broke a rule while the guard did not answer"
+	beforeEdit     = "an autoscaler was answered as of a moment earlier"
+	beforeDeletion = "a write came just before a sibling's deletion"
+	beforeDirect   = "a PerRole request came just before a direct write"
+	aroundStop     = "a request came just before a stop, or just after it"
+	duringOutage   = "the guard missed a write or a release during an outage"
 )
 
-var limits = []string{limitLag, limitDeletion, limitSecondGroup, limitPerRole, limitResume, limitOutage}
+var allowances = []string{beforeEdit, beforeDeletion, beforeDirect, aroundStop, duringOutage}
 
 // history is all that happened to one role.
 type history struct {
 	*role
 	changes []change
-	outages []outage
+	// The first inherited changes have been judged in an earlier branch. The others met the calls that ended between start and end.
+	inherited  int
+	start, end time.Time
+	outages    []outage
 	// writes holds what is known of each change that moved a count, by the change's index.
 	writes map[int]*write
 	// pasts holds what must be remembered of each group after each change.
@@ -77,8 +86,21 @@ type write struct {
 
 // judge returns what is wrong with a role's history so far. It needs every call, so the load must have ended.
 func (r *run) judge(role *role) (violations []string, seen tally) {
-	h := history{role: role, changes: r.truth.of(role), outages: r.outages, writes: map[int]*write{}, seen: tally{}}
-	slices.SortFunc(h.calls, func(a, b call) int { return a.end.Compare(b.end) })
+	slices.SortFunc(role.calls, func(a, b call) int { return a.end.Compare(b.end) })
+	seen = tally{}
+	for _, b := range r.truth.branches() {
+		h := history{role: role, changes: b.changes[role], inherited: b.inherited[role], start: b.start, end: b.end, outages: r.outages, writes: map[int]*write{}, seen: seen}
+		violations = append(violations, h.judge()...)
+	}
+	return violations, seen
+}
+
+// ownCalls lists the calls that met this branch.
+func (h history) ownCalls() []call {
+	return slices.DeleteFunc(slices.Clone(h.calls), func(c call) bool { return c.end.Before(h.start) || !h.end.IsZero() && !c.end.Before(h.end) })
+}
+
+func (h history) judge() []string {
 	var spent [maxGroups]spending
 	for i := 1; i < len(h.changes); i++ {
 		if h.changes[i-1].spec != nil {
@@ -86,21 +108,23 @@ func (r *run) judge(role *role) (violations []string, seen tally) {
 		}
 	}
 	h.pasts = h.remember()
-	violations = h.checkAnswers()
-	for i := 1; i < len(h.changes); i++ {
-		if problem := h.checkChange(i); problem != "" && h.writes[i] != nil && h.writes[i].unjudged {
-			h.seen[limitOutage]++
+	violations := append(h.checkAnswers(), h.checkReleases()...)
+	for i := max(h.inherited, 1); i < len(h.changes); i++ {
+		if problem := h.checkChange(i); problem != "" && h.writes[i] != nil && h.writes[i].unjudged && !h.changes[i].fromBackup {
+			h.seen[duringOutage]++
 		} else if problem != "" {
 			violations = append(violations, problem+"\n"+h.around(i))
 		}
 	}
-	return violations, h.seen
+	return violations
 }
 
 // spending is a confirmation that has been used, and when it first was.
 type spending struct {
 	confirmation string
 	at           time.Time
+	// unseen is set if that was during an outage, after which nothing may show it.
+	unseen bool
 }
 
 // trace notes a change that moves a count, a creation or a deletion too, and follows which
@@ -112,24 +136,46 @@ func (h history) trace(i int, spent *[maxGroups]spending) {
 		if was.count != is.count || was.exists != is.exists {
 			w := &write{index: i, group: g, from: was.count, to: is.count, since: c.after}
 			matches := was.confirmation == w.String()
-			if w.confirmed = matches && spent[g].confirmation != was.confirmation; w.confirmed {
-				spent[g] = spending{was.confirmation, c.before}
+			again := matches && spent[g].confirmation == was.confirmation
+			if w.confirmed = matches && (!again || spent[g].unseen); w.confirmed {
+				spent[g] = spending{was.confirmation, c.before, slices.ContainsFunc(h.outages, func(o outage) bool { return o.overlaps(c.after, c.before) })}
+			}
+			if again && w.confirmed && i >= h.inherited {
+				h.seen[duringOutage]++
 			}
 			if was.exists && is.exists {
 				h.findSuspects(w)
 			}
-			// Only a direct write carries a confirmation. The list knows of none that was spent during the outage, and of no group that was created then.
-			carries := matches && (!is.exists || slices.ContainsFunc(w.suspects, func(c call) bool { return c.by == direct }))
-			w.unjudged = slices.ContainsFunc(h.outages, func(o outage) bool {
-				listed := o.start.Add(-maxLag)
-				return c.before.After(o.start) && c.after.Before(o.end) && (!was.exists || was.created >= listed.Unix() || carries && spent[g].at.After(listed))
-			})
+			w.unjudged = h.isUnjudged(w, matches, spent[g].at)
 			h.writes[i] = w
 		}
 		if is.exists && is.confirmation != spent[g].confirmation {
 			spent[g] = spending{}
 		}
 	}
+}
+
+// isUnjudged reports whether a write may have passed by the list alone, which is allowed to break a rule in three ways: it
+// creates a group, it has a confirmation that the list does not know as spent, or the role has changed since the list was made.
+func (h history) isUnjudged(w *write, hasConfirmation bool, spent time.Time) bool {
+	c, before := h.changes[w.index], h.changes[w.index-1]
+	if len(w.suspects) > 0 && !w.by(direct) && !w.by(helm) {
+		return false
+	}
+	return slices.ContainsFunc(h.outages, func(o outage) bool {
+		if !o.overlaps(w.since, c.before) {
+			return false
+		}
+		listed := o.start.Add(-maxListLag)
+		return !before.groups[w.group].exists || hasConfirmation && spent.After(listed) || slices.ContainsFunc(h.during(listed, w), func(then change) bool {
+			return then.spec != before.spec || !slices.EqualFunc(then.groups[:], before.groups[:], func(a, b group) bool { return a.created == b.created })
+		})
+	})
+}
+
+// by reports whether a writer may have made the write.
+func (w *write) by(writer writer) bool {
+	return slices.ContainsFunc(w.suspects, func(c call) bool { return c.by == writer })
 }
 
 func (h history) findSuspects(w *write) {
@@ -143,6 +189,9 @@ func (h history) findSuspects(w *write) {
 		}
 		var suspect bool
 		switch {
+		case call.by == helm:
+			// Whether one that was refused has written is for checkReleases to say.
+			suspect = w.group < releasedGroups && (call.code == 0 || call.end.After(c.after))
 		case call.code == http.StatusOK && call.revision != 0:
 			suspect = call.revision == c.revision && call.end.After(c.after)
 		case call.code == http.StatusOK:
@@ -174,6 +223,11 @@ func (h history) checkChange(i int) string {
 	c, before, w := h.changes[i], h.changes[i-1], h.writes[i]
 	switch {
 	case before.spec == nil:
+		return ""
+	case c.fromBackup:
+		if h.seen[backups]++; w != nil {
+			return "a restore from a backup changed a count"
+		}
 		return ""
 	case c.spec != before.spec:
 		if h.seen[edits]++; before.spec.Stopped && !c.spec.Stopped {

@@ -17,14 +17,15 @@ import (
 type writer int
 
 const (
-	// person and autoscaler ask a Scaler. direct writes the workload, through the guard.
+	// person and autoscaler ask a Scaler. direct and helm write the workload, through the guard.
 	person writer = iota
 	autoscaler
 	direct
+	helm
 )
 
 func (w writer) String() string {
-	return [...]string{"a person", "an autoscaler", "a direct writer"}[w]
+	return [...]string{"a person", "an autoscaler", "a direct writer", "Helm"}[w]
 }
 
 // maxRepeats is how often an autoscaler asks again for a count that it is refused.
@@ -40,7 +41,7 @@ type call struct {
 	start, end         time.Time
 	code               int
 	requested, granted int32
-	warned             bool
+	warned, rollback   bool
 	// revision is the object's after the request, or 0 if the answer does not tell.
 	revision int64
 }
@@ -73,8 +74,9 @@ func (r *run) callers() (callers []caller) {
 
 func (r *run) request(load context.Context, c caller, random *rand.Rand) {
 	for load.Err() == nil {
+		r.requesting.RLock()
 		role := r.roles[random.IntN(len(r.roles))]
-		g, counts := random.IntN(role.groups), []int32{random.Int32N(maxCount + 1)}
+		g, counts := role.firstRequested()+random.IntN(role.groups-role.firstRequested()), []int32{random.Int32N(maxCount + 1)}
 		switch {
 		case role.perRole() && c.writer != direct:
 			g, counts[0] = anyGroup, counts[0]*2
@@ -92,6 +94,7 @@ func (r *run) request(load context.Context, c caller, random *rand.Rand) {
 				r.repeated.Add(1)
 			}
 		}
+		r.requesting.RUnlock()
 	}
 }
 

@@ -16,15 +16,18 @@ import (
 	"github.com/plimsoll-io/plimsoll/internal/model/ledger"
 )
 
-// planted holds a fault for each of four roles: what it does to the role's ledger on the way to
-// kube-apiserver, and what the checker must then say.
+// planted holds a fault for each of some roles: what it does to the role's ledger on the way to kube-apiserver,
+// and what the checker must then say. Those without the first are planted by the test itself.
 var planted = map[string]struct {
 	spoil     func(*ledger.Ledger)
 	violation string
 }{
-	"steady": {func(l *ledger.Ledger) { l.Groups, l.Direct = nil, nil }, "a write broke the bounds"},
-	"paced":  {func(l *ledger.Ledger) { l.LastDown, l.LastUp = metav1.MicroTime{}, metav1.MicroTime{} }, "a step came too soon"},
-	"quorum": {func(l *ledger.Ledger) { l.Seen = nil }, "a step lost the majority"},
+	"steady":   {func(l *ledger.Ledger) { l.Groups, l.Direct = nil, nil }, "a write broke the bounds"},
+	"pair":     {func(l *ledger.Ledger) { l.Lone = nil }, "a write broke the bounds"},
+	"raft":     {nil, "a step lost the product its quorum"},
+	"released": {nil, "a refused release changed an object"},
+	"paced":    {func(l *ledger.Ledger) { l.LastDown, l.LastUp = metav1.MicroTime{}, metav1.MicroTime{} }, "a step came too soon"},
+	"quorum":   {func(l *ledger.Ledger) { l.Seen = nil }, "a step lost the majority"},
 	"haltedone": {func(l *ledger.Ledger) {
 		// Until its count is stored, a group is not stopped. So the count is spoilt only afterwards.
 		for i, earlier := range l.Earlier {
@@ -36,12 +39,19 @@ var planted = map[string]struct {
 }
 
 func TestTheCheckerFindsPlantedFaults(t *testing.T) {
-	r := start(t, slices.DeleteFunc(allRoles(), func(role *role) bool { return planted[role.name].spoil == nil }))
+	named := func(roles []*role, name string) int {
+		return slices.IndexFunc(roles, func(role *role) bool { return role.name == name })
+	}
+	roles := slices.DeleteFunc(allRoles(), func(role *role) bool { return planted[role.name].violation == "" })
+	// The product's members are miscounted, and releases are judged only write by write.
+	roles[named(roles, "raft")].spec.ScaleDown.Members = "1"
+	r := start(t, roles, "guard: {helm: false}")
+	defer r.delayLater()()
 	for _, replica := range r.cluster.Replicas {
 		replica.Intercept(r.spoilLedgers)
 	}
 	// A request that met a resume would excuse a wrong count, so the role that is stopped gets none meanwhile.
-	missed, i := slices.Clone(r.roles), slices.IndexFunc(r.roles, func(role *role) bool { return role.name == "haltedone" })
+	missed, i := slices.Clone(r.roles), named(r.roles, "haltedone")
 	halter := &disturber{run: r, role: r.roles[i], random: random(0)}
 	r.roles = slices.Delete(r.roles, i, i+1)
 	for round := 0; round < 20 && len(missed) > 0; round++ {
@@ -59,6 +69,7 @@ func TestTheCheckerFindsPlantedFaults(t *testing.T) {
 			}
 			return found
 		})
+		r.roles = slices.DeleteFunc(slices.Clone(missed), func(role *role) bool { return role == halter.role && len(missed) > 1 })
 	}
 	for _, role := range missed {
 		t.Errorf("the checker never said that %s", planted[role.name].violation)
@@ -72,7 +83,9 @@ func (r *run) spoilLedgers(w http.ResponseWriter, req *http.Request, apiserver h
 			http.Error(w, err.Error(), http.StatusBadRequest)
 			return
 		}
-		planted[stored.Name].spoil(&stored)
+		if spoil := planted[stored.Name].spoil; spoil != nil {
+			spoil(&stored)
+		}
 		body, err := json.Marshal(&stored)
 		if err != nil {
 			r.Error(err)

@@ -11,14 +11,17 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
 
 	plimsoll "github.com/plimsoll-io/plimsoll/pkg/apis/plimsoll/v1alpha1"
+	"github.com/plimsoll-io/plimsoll/test/cluster"
 )
 
 const (
 	maxGroups = 3
 	// maxCount is the most that anybody asks of one group.
 	maxCount = 7
+	maxPods  = maxCount + 2
 )
 
 // role is a role under test. Its groups are named after it, with -0, -1 and so on.
@@ -29,6 +32,10 @@ type role struct {
 	spec plimsoll.ScalingRoleSpec
 	// listed makes its groups the entries of a Search, and withPods gives them pods.
 	listed, withPods bool
+	// released makes its first groups those of a Helm release.
+	released bool
+	// raft, if set, is what its pods run.
+	raft *raft
 	// disturb, if set, is what is done to it again and again besides requests.
 	disturb func(*disturber)
 	// hurried lets requests, and the next stop, race with the restoring.
@@ -71,10 +78,24 @@ func allRoles() []*role {
 		{name: "settled", groups: 2, withPods: true, spec: spec{ScaleDown: &rules{WhenSettled: true}, ScaleUp: &rules{WhenSettled: true}}},
 		{name: "quorum", groups: 2, withPods: true, disturb: (*disturber).confirmStep, spec: spec{ScaleDown: &rules{KeepReady: plimsoll.KeepReadyMajority}}},
 		{name: "drained", groups: 1, withPods: true, spec: spec{ScaleDown: &rules{LeaveWhen: "pod.metadata.?annotations.?drained.orValue('') == 'true'"}}},
+		{name: "raft", groups: 1, withPods: true, raft: &raft{}, spec: spec{
+			Probe:     &plimsoll.Probe{Port: intstr.FromInt32(cluster.PodPort)},
+			ScaleDown: &rules{KeepReady: plimsoll.KeepReadyMajority, Members: "answers.map(a, a.members).max()"},
+		}},
+
+		{name: "released", groups: releasedGroups + 1, released: true, disturb: (*disturber).release},
 	}
 }
 
 func (r *role) group(g int) string { return fmt.Sprint(r.name, "-", g) }
+
+// firstRequested is the first of the groups that get requests.
+func (r *role) firstRequested() int {
+	if r.released {
+		return releasedGroups
+	}
+	return 0
+}
 
 func (r *role) perRole() bool { return r.spec.ScalerMode == plimsoll.ScalerModePerRole }
 
@@ -82,7 +103,7 @@ func (r *role) labels(g int) map[string]string {
 	return map[string]string{"role": r.name, "group": r.group(g)}
 }
 
-var podSpec = corev1.PodSpec{NodeName: "node", Containers: []corev1.Container{{Name: "main", Image: "product"}}}
+var podSpec = corev1.PodSpec{NodeName: "node", Containers: []corev1.Container{{Name: "main", Image: "product", Ports: []corev1.ContainerPort{{ContainerPort: cluster.PodPort}}}}}
 
 func (r *role) statefulSet(g int, replicas int32) *appsv1.StatefulSet {
 	return &appsv1.StatefulSet{
@@ -102,9 +123,13 @@ func (r *run) register(role *role) {
 	if role.listed {
 		object.Spec.Workloads = r.createSearch(role)
 	}
-	// The guard fails closed, and kube-apiserver may not have its certificate yet.
-	for g := range role.groups {
-		r.check(persist(r.Context(), func() error { return r.admin.Create(r.Context(), role.statefulSet(g, 3)) }))
+	if role.released {
+		r.check(r.helm(r.Context(), "install", role.name, chart).Err)
+	} else if role.raft != nil {
+		r.check(role.raft.serve(r.Context()))
+	}
+	for g := role.firstRequested(); g < role.groups; g++ {
+		r.check(r.admin.Create(r.Context(), role.statefulSet(g, 3)))
 	}
 	r.check(r.admin.Create(r.Context(), object))
 }

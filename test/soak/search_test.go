@@ -75,8 +75,10 @@ func (r *run) editSearch(ctx context.Context, role *role, edit func([]nodeSet)) 
 // operate forces each declared count onto its StatefulSet. A write that fails is made again in the next round.
 func (r *run) operate(load context.Context, role *role) {
 	for ; load.Err() == nil; time.Sleep(time.Second) {
+		r.requesting.RLock()
 		for g := range role.groups {
 			r.direct.StatefulSet(namespace, role.group(g)).Set(load, r.truth.now(role).groups[g].count)
 		}
+		r.requesting.RUnlock()
 	}
 }

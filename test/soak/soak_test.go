@@ -53,6 +53,9 @@ type run struct {
 	truth  *truth
 	// outages are the times at which the guard may not have answered.
 	outages []outage
+	watched *watched
+	// Each disturbance holds disturbing for reading, and each other write holds requesting. A fault can so wait for a calm.
+	disturbing, requesting sync.RWMutex
 	// answered counts the requests that got a verdict, and failed those that did not. repeated counts
 	// those by which an autoscaler asked again for what it had been refused.
 	answered, failed, repeated atomic.Int64
@@ -81,7 +84,7 @@ func persist(ctx context.Context, step func() error) error {
 func TestSoak(t *testing.T) {
 	r := start(t, allRoles())
 	before := r.goroutines()
-	watched := r.watchScalers()
+	r.watchScalers()
 	stop := r.load()
 	defer stop()
 	made := r.injectFaults(random(0))
@@ -103,17 +106,18 @@ func TestSoak(t *testing.T) {
 		}
 	}
 	t.Logf("seed %d: %d requests answered, %d failed, %d were repeats; faults %v; checked %v", *seed, r.answered.Load(), r.failed.Load(), r.repeated.Load(), made, all)
-	for _, what := range []string{directWrites, edits, deletions, restores, confirmations} {
+	for _, what := range []string{directWrites, edits, deletions, restores, confirmations, upgrades, rollbacks, refusedReleases, quorumsKept, backups} {
 		if all[what] == 0 {
 			t.Errorf("the run was too short to show %s", what)
 		}
 	}
-	for _, limit := range limits {
-		t.Logf("the stated limit %q was used %d times", limit, all[limit])
+	for _, allowed := range allowances {
+		t.Logf("%d times, %s", all[allowed], allowed)
 	}
 	r.check(converged)
-	resumed, relisted := r.checkWatch(watched)
-	t.Logf("the watch resumed %d times and relisted %d times; goroutines went from %v to %v", resumed, relisted, before, r.goroutines())
+	r.awaitWatch()
+	r.endWatch()
+	t.Logf("goroutines went from %v to %v", before, r.goroutines())
 	r.check(persist(t.Context(), func() error {
 		// Connections and timers come and go. A leak per request would be far above this.
 		if after := r.goroutines(); after[0] > before[0]+30 || after[1] > before[1]+30 {
@@ -146,7 +150,7 @@ func (r *run) load() (stop func()) {
 	return func() { cancel(); busy.Wait() }
 }
 
-func start(t *testing.T, roles []*role) *run {
+func start(t *testing.T, roles []*role, values ...string) *run {
 	ctrllog.SetLogger(logr.Discard())
 	klog.SetLogger(logr.Discard())
 	r := &run{T: t, roles: roles}
@@ -163,7 +167,7 @@ func start(t *testing.T, roles []*role) *run {
 	})
 	r.cluster, err = cluster.Start(t.Context(), cluster.Options{
 		Dir: dir, NoControllers: true, Intercept: true, CRDs: cluster.SearchCRD,
-		Values: []string{"extraArgs: [--leader-elect-lease-duration=6s]", cluster.SearchValues},
+		Values: append(values, "extraArgs: [--leader-elect-lease-duration=6s]", cluster.SearchValues),
 	})
 	r.check(err)
 	t.Cleanup(r.cluster.Stop)
@@ -207,10 +211,7 @@ func (r *run) converge() error {
 				return fmt.Errorf("role %s: %w", role.name, err)
 			}
 		}
-		if last := r.truth.lastWrite(); time.Since(last) < 5*time.Second {
-			return fmt.Errorf("writes go on, the last at %s", last)
-		}
-		return nil
+		return r.truth.quietFor(5 * time.Second)
 	})
 }
 

@@ -41,6 +41,10 @@ func (h history) checkStep(w *write) string {
 	case h.comesBackSmaller(w):
 		return "a group came back smaller"
 	case rules == nil || h.starts(w):
+	case h.raft != nil && !h.keepsQuorum(w):
+		return "a step lost the product its quorum"
+	case h.raft != nil:
+		h.seen[quorumsKept]++
 	case h.undoes(w):
 		h.seen[undos]++
 	case rules.KeepReady == plimsoll.KeepReadyMajority && !h.keepsMajority(w):

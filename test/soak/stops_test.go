@@ -69,8 +69,8 @@ func (h history) checkResume(resume int) string {
 		switch {
 		case next >= 0 && h.changes[resume+next].restores(g, earlier):
 			h.seen[restores]++
-		case h.overtaken(g, h.changes[stop], h.changes[resume]):
-			h.seen[limitResume]++
+		case next >= 0 && h.isRequested(resume+next), h.askedForZero(g, h.changes[stop]):
+			h.seen[aroundStop]++
 		default:
 			return fmt.Sprintf("a group lost its earlier count: group %d had one of %v", g, earlier)
 		}
@@ -87,12 +87,13 @@ func (s state) restores(group int, earlier []int32) bool {
 	})
 }
 
-// overtaken reports whether a request may have set a group's count as a stop began or ended,
-// or used up room that the group's earlier count needed.
-func (h history) overtaken(group int, stop, resume change) bool {
+// isRequested reports whether a change may be a request's write.
+func (h history) isRequested(i int) bool { return h.writes[i] != nil && len(h.writes[i].suspects) > 0 }
+
+// askedForZero reports whether a request may have taken a group to 0 as a stop began.
+func (h history) askedForZero(group int, stop change) bool {
 	return slices.ContainsFunc(h.calls, func(c call) bool {
-		during := func(edit change) bool { return c.start.Before(edit.before) && c.end.After(edit.after) }
-		return c.code/100 != 4 && (during(resume) || c.group == group && c.requested == 0 && during(stop))
+		return c.code/100 != 4 && c.group == group && c.requested == 0 && c.start.Before(stop.before) && c.end.After(stop.after)
 	})
 }
 

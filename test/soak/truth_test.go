@@ -4,32 +4,34 @@ package soak
 
 import (
 	"cmp"
-	"encoding/json"
+	"context"
+	"errors"
 	"fmt"
+	"maps"
 	"path"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 	"time"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"go.uber.org/zap"
-	appsv1 "k8s.io/api/apps/v1"
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/client-go/kubernetes/scheme"
-
-	plimsoll "github.com/plimsoll-io/plimsoll/pkg/apis/plimsoll/v1alpha1"
 )
 
 // truth is what etcd stored, in order. A watch on kube-apiserver would not do: it has a gap
 // at every restart.
 type truth struct {
 	roles map[string]*role
-	mu    sync.Mutex
-	// changes holds the history of each role.
-	changes map[*role][]change
+	etcd  *clientv3.Client
+	// unfollow ends the recording.
+	unfollow func()
+
+	mu sync.Mutex
+	// branch is the history that etcd has now, and lost holds those that a restore has ended.
+	branch
+	lost []branch
+	// recorded is the latest revision that has been taken in.
+	recorded int64
 	// records holds the revisions at which a Scaler's record changed.
 	records []int64
 	// ticks say that etcd had not passed a revision at a time.
@@ -37,75 +39,54 @@ type truth struct {
 	last  time.Time
 }
 
+// branch is the history of each role up to a restore of etcd. It begins with what earlier branches had in the snapshot.
+type branch struct {
+	changes map[*role][]change
+	// inherited is how many of each role's changes those are.
+	inherited map[*role]int
+	// Calls that ended between these times met the branch. end is zero for the last.
+	start, end time.Time
+}
+
 type tick struct {
 	revision int64
 	at       time.Time
 }
 
-// state is all that etcd holds of a role.
-type state struct {
-	spec       *plimsoll.ScalingRoleSpec
-	generation int64
-	groups     [maxGroups]group
-}
-
-type group struct {
-	workload
-	present, ready, drained ordinals
-}
-
-// workload is a StatefulSet, or an entry of a Search.
-type workload struct {
-	exists               bool
-	count                int32
-	revision, generation int64
-	confirmation         string
-	created              int64
-	status               status
-}
-
-type status struct {
-	observedGeneration int64
-	pods, ready        int32
-}
-
-func (s state) sum() (sum int32) {
-	for _, g := range s.groups {
-		sum += g.count
-	}
-	return sum
-}
-
-// change is a write to a role or to one of its objects, with the state after it.
-type change struct {
-	state
-	revision int64
-	// It happened between these two times.
-	after, before time.Time
-}
-
 func (r *run) record() *truth {
 	etcd, err := clientv3.New(clientv3.Config{Endpoints: []string{r.cluster.EtcdURL}, Logger: zap.NewNop()})
 	r.check(err)
-	t, ctx := &truth{roles: map[string]*role{}, changes: map[*role][]change{}}, r.Context()
+	t := &truth{roles: map[string]*role{}, etcd: etcd, branch: branch{changes: map[*role][]change{}}}
 	for _, role := range r.roles {
 		t.roles[role.name] = role
 	}
-	var running sync.WaitGroup
-	r.Cleanup(func() { running.Wait(); etcd.Close() })
-	clock := func() {
-		at := time.Now()
-		if now, err := etcd.Get(ctx, "none"); err == nil {
-			t.mu.Lock()
-			defer t.mu.Unlock()
-			t.ticks = append(t.ticks, tick{now.Header.Revision, at})
-		}
+	r.Cleanup(func() { t.unfollow(); etcd.Close() })
+	r.check(t.tick(r.Context()))
+	t.follow(r, t.ticks[0].revision)
+	return t
+}
+
+func (t *truth) tick(ctx context.Context) error {
+	at := time.Now()
+	now, err := t.etcd.Get(ctx, "none")
+	if err == nil {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		t.ticks = append(t.ticks, tick{now.Header.Revision, at})
 	}
-	clock()
-	events := etcd.Watch(ctx, "/registry/", clientv3.WithPrefix(), clientv3.WithRev(t.ticks[0].revision+1))
+	return err
+}
+
+// follow records what etcd stores after a revision.
+func (t *truth) follow(r *run, revision int64) {
+	ctx, cancel := context.WithCancel(r.Context())
+	var running sync.WaitGroup
+	t.unfollow, t.recorded = func() { cancel(); running.Wait() }, revision
+	// With every key, each revision has an event.
+	events := t.etcd.Watch(ctx, "", clientv3.WithPrefix(), clientv3.WithRev(revision+1))
 	running.Go(func() {
 		for ; ctx.Err() == nil; time.Sleep(25 * time.Millisecond) {
-			clock()
+			_ = t.tick(ctx)
 		}
 	})
 	running.Go(func() {
@@ -119,23 +100,73 @@ func (r *run) record() *truth {
 			}
 		}
 	})
-	return t
+}
+
+// catchUp waits until all that etcd has stored so far is recorded, and returns the revision.
+func (t *truth) catchUp(ctx context.Context) (int64, error) {
+	now, err := t.etcd.Get(ctx, "none")
+	if err != nil {
+		return 0, err
+	}
+	return now.Header.Revision, persist(ctx, func() error {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		if t.recorded < now.Header.Revision {
+			return errors.New("the recording is behind etcd")
+		}
+		return nil
+	})
+}
+
+// rewind ends the recording and the branch, and begins another at an earlier revision. kube-apiserver must be down.
+func (t *truth) rewind(ctx context.Context, revision int64) error {
+	// Replicas find their watches broken, and etcd finishes its last writes.
+	time.Sleep(time.Second)
+	_, err := t.catchUp(ctx)
+	t.unfollow()
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.end = time.Now()
+	next := branch{changes: map[*role][]change{}, inherited: map[*role]int{}, start: t.end}
+	for role, changes := range t.changes {
+		next.changes[role] = slices.DeleteFunc(slices.Clone(changes), func(c change) bool { return c.revision > revision })
+		next.inherited[role] = len(next.changes[role])
+	}
+	t.lost, t.branch, t.records, t.ticks = append(t.lost, t.branch), next, nil, []tick{{revision, t.end}}
+	return err
+}
+
+// asOneChange returns what puts one change in the place of all that are recorded until it is called.
+func (t *truth) asOneChange() (collapse func()) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	before := maps.Clone(t.changes)
+	return func() {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		for role, changes := range t.changes {
+			n, last := len(before[role]), changes[len(changes)-1]
+			last.after, last.fromBackup = changes[n].after, true
+			t.changes[role] = append(changes[:n:n], last)
+		}
+	}
 }
 
 func (t *truth) add(event *clientv3.Event) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	t.recorded = event.Kv.ModRevision
 	dir, name := path.Split(string(event.Kv.Key))
 	resource := path.Base(path.Dir(path.Clean(dir)))
 	switch resource {
 	case "scalerrecords":
 		t.records = append(t.records, event.Kv.ModRevision)
 	case "ledgers":
-	case "scalingroles", "statefulsets", "searches", "pods":
+	case "scalingroles", "statefulsets", "searches", "pods", "configmaps":
 		// The name is the role's, then the group's number, then the pod's.
 		names := strings.Split(name, "-")
 		role := t.roles[names[0]]
-		if role.listed && resource == "statefulsets" {
+		if role == nil || role.listed && resource == "statefulsets" {
 			break
 		}
 		was := t.latest(role)
@@ -154,57 +185,22 @@ func (t *truth) add(event *clientv3.Event) error {
 	return nil
 }
 
-// read takes in an object as etcd has it. A deletion has no value.
-func (c *change) read(resource string, names []string, value []byte) (err error) {
-	number := func(i int) int { n, _ := strconv.Atoi(names[i]); return n }
-	decode := func(into runtime.Object) (exists bool) {
-		if len(value) > 0 {
-			_, _, err = scheme.Codecs.UniversalDeserializer().Decode(value, nil, into)
-		}
-		return len(value) > 0 && err == nil
-	}
-	switch resource {
-	case "scalingroles":
-		var role plimsoll.ScalingRole
-		if decode(&role) && role.Generation != c.generation {
-			c.spec, c.generation = &role.Spec, role.Generation
-		}
-	case "searches":
-		var object search
-		err = json.Unmarshal(value, &object)
-		for g := range object.Spec.NodeSets {
-			c.groups[g].workload = workload{exists: true, count: setOf(object.Spec.NodeSets, g).Count, revision: c.revision}
-		}
-	case "statefulsets":
-		var sts appsv1.StatefulSet
-		if c.groups[number(1)].workload = (workload{}); decode(&sts) {
-			c.groups[number(1)].workload = workload{
-				exists: true, count: *sts.Spec.Replicas, revision: c.revision, generation: sts.Generation, created: sts.CreationTimestamp.Unix(),
-				confirmation: sts.Annotations[plimsoll.ConfirmScaleAnnotation],
-				status:       status{sts.Status.ObservedGeneration, sts.Status.Replicas, sts.Status.ReadyReplicas},
-			}
-		}
-	case "pods":
-		var pod corev1.Pod
-		g, i, exists := &c.groups[number(1)], int32(number(2)), decode(&pod)
-		g.present, g.drained = g.present.with(i, exists), g.drained.with(i, pod.Annotations["drained"] == "true")
-		g.ready = g.ready.with(i, pod.DeletionTimestamp == nil && slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
-			return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
-		}))
-	}
-	return err
-}
-
-func (t *truth) lastWrite() time.Time {
+// quietFor fails unless nothing of any role has been written for some time.
+func (t *truth) quietFor(d time.Duration) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return t.last
+	if time.Since(t.last) < d {
+		return fmt.Errorf("writes go on, the last at %s", t.last)
+	}
+	return nil
 }
 
-func (t *truth) of(role *role) []change {
+func (t *truth) branches() []branch {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return slices.Clip(t.changes[role])
+	now := t.branch
+	now.changes = maps.Clone(now.changes)
+	return append(slices.Clone(t.lost), now)
 }
 
 func (t *truth) now(role *role) state {

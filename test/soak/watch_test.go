@@ -26,6 +26,7 @@ type watched struct {
 	// one begins only at a 410, which kube-apiserver gives once a restart has emptied its cache.
 	stretches [][]int64
 	resumed   int
+	stop      func()
 }
 
 func revision(resourceVersion string) int64 {
@@ -33,24 +34,26 @@ func revision(resourceVersion string) int64 {
 	return n
 }
 
-func (r *run) watchScalers() *watched {
+func (r *run) watchScalers() {
 	c, err := client.NewWithWatch(r.cluster.User("editor"), client.Options{Mapper: r.admin.RESTMapper()})
 	r.check(err)
-	w := &watched{}
-	go func() {
-		for from := ""; r.Context().Err() == nil; time.Sleep(50 * time.Millisecond) {
+	ctx, cancel := context.WithCancel(r.Context())
+	var watching sync.WaitGroup
+	w := &watched{stop: func() { cancel(); watching.Wait() }}
+	r.watched = w
+	watching.Go(func() {
+		for from := ""; ctx.Err() == nil; time.Sleep(50 * time.Millisecond) {
 			var list autoscaling.ScalerList
 			if from != "" {
-				from = w.follow(r.Context(), c, from)
-			} else if c.List(r.Context(), &list) == nil {
+				from = w.follow(ctx, c, from)
+			} else if c.List(ctx, &list) == nil {
 				from = list.ResourceVersion
 				w.mu.Lock()
 				w.stretches = append(w.stretches, []int64{revision(from)})
 				w.mu.Unlock()
 			}
 		}
-	}()
-	return w
+	})
 }
 
 // follow watches until the stream breaks, and returns where to resume, or "" to list again.
@@ -82,8 +85,9 @@ func (w *watched) follow(ctx context.Context, c client.WithWatch, from string) s
 	return from
 }
 
-// checkWatch requires each stretch to be exactly what etcd stored, and the last to reach the end.
-func (r *run) checkWatch(w *watched) (resumed, relisted int) {
+// awaitWatch requires the last stretch to reach the end.
+func (r *run) awaitWatch() {
+	w := r.watched
 	r.check(persist(r.Context(), func() error {
 		w.mu.Lock()
 		defer w.mu.Unlock()
@@ -93,12 +97,18 @@ func (r *run) checkWatch(w *watched) (resumed, relisted int) {
 		}
 		return nil
 	}))
-	w.mu.Lock()
-	defer w.mu.Unlock()
+}
+
+// endWatch requires each stretch to be exactly what etcd stored.
+func (r *run) endWatch() {
+	w := r.watched
+	w.stop()
+	_, err := r.truth.catchUp(r.Context())
+	r.check(err)
 	for _, stretch := range w.stretches {
 		if stored := r.truth.recordsBetween(stretch[0], slices.Max(stretch)); !slices.Equal(stored, stretch[1:]) {
 			r.Errorf("after revision %d etcd has %v, but the watch gave %v", stretch[0], stored, stretch[1:])
 		}
 	}
-	return w.resumed, len(w.stretches) - 1
+	r.Logf("a watch on Scalers resumed %d times, and listed %d times", w.resumed, len(w.stretches))
 }
