@@ -10,7 +10,6 @@ import (
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -21,7 +20,7 @@ import (
 // largeRole makes a namespace with one role of n groups, and returns the seconds until it is Ready.
 // The role has a limit on the sum, so one group's count moves the limit of every other.
 func (r *rig) largeRole(namespace string, n int) float64 {
-	r.check(r.admin.Create(r.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace}}))
+	r.namespace(namespace)
 	r.each(n, func(ctx context.Context, i int) error {
 		return r.admin.Create(ctx, statefulSet(namespace, name(i), "large"))
 	})

@@ -122,7 +122,8 @@ func (r *rig) firstRefusal(target scaleclient.Target) probe {
 	}
 }
 
-func overlappingRole(i int) string { return fmt.Sprint("overlapping-", i) }
+// overlappingRole names one of n roles that share a group.
+func overlappingRole(n, i int) string { return fmt.Sprint("overlapping-", n, "-", i) }
 
 // afterReading adds to a probe the least that shows n overlapping roles to be unchanged: a read of
 // the metadata of each, all at once. Plimsoll takes no part in the reads.
@@ -133,7 +134,7 @@ func (r *rig) afterReading(n int, then probe) probe {
 		start := time.Now()
 		for i := range n {
 			reads.Go(func() error {
-				_, err := roles.Get(r.Context(), overlappingRole(i), metav1.GetOptions{})
+				_, err := roles.Get(r.Context(), overlappingRole(max(n, 3), i), metav1.GetOptions{})
 				return err
 			})
 		}
@@ -191,7 +192,7 @@ func latency(b *testing.B, workload func(namespace, name, role string) *appsv1.S
 		r.check(r.admin.Create(ctx, workload(namespace, "one", "one")))
 	}
 	// Each probe has a role to itself, or it would find the ledger just written by another.
-	for role, groups := range map[string]int{"person": 1, "guarded": 1, "full": 1, "shared": 1, "three": 3, "guarded-three": 3, "unregistered": 1} {
+	for role, groups := range map[string]int{"person": 1, "guarded": 1, "full": 1, "shared-3": 1, "shared-20": 1, "three": 3, "guarded-three": 3, "unregistered": 1} {
 		for i := range groups {
 			r.check(r.admin.Create(ctx, workload(registered, fmt.Sprint(role, "-", i), role)))
 		}
@@ -202,10 +203,12 @@ func latency(b *testing.B, workload func(namespace, name, role string) *appsv1.S
 	full := scalingRole(registered, "full")
 	full.Spec.HardLimit = new(int32(3))
 	r.check(r.admin.Create(ctx, full))
-	for i := range 20 {
-		overlapping := scalingRole(registered, "shared")
-		overlapping.Name = overlappingRole(i)
-		r.check(r.admin.Create(ctx, overlapping))
+	for _, n := range []int{3, 20} {
+		for i := range n {
+			overlapping := scalingRole(registered, fmt.Sprint("shared-", n))
+			overlapping.Name = overlappingRole(n, i)
+			r.check(r.admin.Create(ctx, overlapping))
+		}
 	}
 	r.installAlternatives()
 	r.settle()
@@ -218,22 +221,25 @@ func latency(b *testing.B, workload func(namespace, name, role string) *appsv1.S
 		row{"a person's GET", r.get(r.person.Scaler(registered, "person-0")), 2.5})
 	r.compare("plain", r.change(direct(plain)),
 		row{"an autoscaler's change", r.change(scaler), 1.9},
-		row{"the same, in a role of three groups", r.change(r.hpa.Scaler(registered, "three-0")), 3},
+		row{"the same, in a role of three groups", r.change(r.hpa.Scaler(registered, "three-0")), 2.7},
 		row{"a person's change", r.change(r.person.Scaler(registered, "person-0")), 3},
-		row{"a guarded direct write", guarded("guarded-0"), 2.2},
-		row{"the same, in a role of three groups", guarded("guarded-three-0"), 3.5},
-		row{"the same, on an unregistered workload", guarded("unregistered-0"), 1.6},
+		row{"a guarded direct write", guarded("guarded-0"), 2},
+		row{"its floor: a role read, and a write", r.afterReading(1, guarded("unregistered-0")), noTarget},
+		row{"a guarded direct write, of three groups", guarded("guarded-three-0"), 3.5},
+		row{"a guarded direct write, under three roles", guarded("shared-3-0"), 2.5},
+		row{"its floor: 3 roles read, and a write", r.afterReading(3, guarded("unregistered-0")), noTarget},
 		row{"a change under a validating policy", r.change(direct(validated)), noTarget},
 		row{"a change under a mutating policy", r.change(direct(mutated)), noTarget})
+	r.profileOf("change", r.change(scaler))
+	r.profileOf("three", r.change(r.hpa.Scaler(registered, "three-0")))
+	r.profileOf("guarded", guarded("guarded-0"))
 	// This one keeps the controllers busy with 20 statuses, which would slow the other rows.
-	r.compare("plain", r.change(direct(plain)), row{"a guarded direct write, under 20 roles", guarded("shared-0"), 5},
+	r.compare("plain", r.change(direct(plain)), row{"a guarded direct write, under 20 roles", guarded("shared-20-0"), 5},
 		row{"its floor: 20 roles read, and a write", r.afterReading(20, guarded("unregistered-0")), noTarget})
-	r.profileOf("overlapping", guarded("shared-0"))
 	r.settle()
 
 	r.compare("a validating policy", r.refusal(direct(validated)), row{"a repeated refusal", r.refusal(scaler), 0.8},
 		row{"its floor: an autoscaler's GET", r.get(scaler), noTarget})
-	r.profileOf("refusal", r.refusal(scaler))
 	r.settle()
 	all := append([]string{"GET", "LIST"}, writes...)
 	before := r.calls(all...)

@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/prometheus/procfs"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -18,6 +19,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	plimsoll "github.com/plimsoll-io/plimsoll/pkg/apis/plimsoll/v1alpha1"
+	"github.com/plimsoll-io/plimsoll/test/cluster"
 )
 
 // Each namespace has 100 groups, in roles of 10.
@@ -74,6 +76,47 @@ func (r *rig) untilListed(limit int32) time.Duration {
 	return 0
 }
 
+// atRest gives the heap that kube-apiserver has in use after a collection, in MiB, and the processors that it then uses.
+func (r *rig) atRest() (heap, cpus float64) {
+	get := func(path string) []byte {
+		page, err := r.cluster.Kube.Discovery().RESTClient().Get().RequestURI(path).DoRaw(r.Context())
+		r.check(err)
+		return page
+	}
+	r.settle()
+	// The second collection frees what pools have held over the first.
+	get("/debug/pprof/heap?gc=1")
+	get("/debug/pprof/heap?gc=1")
+	heap, err := cluster.Sum(get("/metrics"), "go_gc_heap_live_bytes", nil)
+	r.check(err)
+	process, err := procfs.NewProc(r.cluster.APIServer().PID())
+	r.check(err)
+	used := func() float64 {
+		stat, err := process.Stat()
+		r.check(err)
+		return stat.CPUTime()
+	}
+	const rest = 30 * time.Second
+	time.Sleep(3 * time.Second)
+	before := used()
+	time.Sleep(rest)
+	return heap / (1 << 20), (used() - before) / rest.Seconds()
+}
+
+// compareAtRest has the list emptied and filled again, and measures kube-apiserver each time.
+func (r *rig) compareAtRest() {
+	var heap, cpus [2]float64
+	for i, whenDown := range []string{"Pass", "Hold"} {
+		r.check(r.cluster.Install(r.Context(), "guard: {whenDown: "+whenDown+"}"))
+		// kube-apiserver compiles a list when a write first meets it.
+		r.settle()
+		r.change(r.person.StatefulSet(registered, "guarded"))()
+		heap[i], cpus[i] = r.atRest()
+	}
+	report("kube-apiserver's heap with that list", heap[1]/heap[0], 1.1, "x", fmt.Sprintf("%.0f MiB against %.0f with none", heap[1], heap[0]))
+	report("its processor time at rest", cpus[1]/cpus[0], 1.1, "x", fmt.Sprintf("%.3f CPUs against %.3f", cpus[1], cpus[0]))
+}
+
 // BenchmarkList measures what the list of enforced groups costs, as it grows.
 func BenchmarkList(b *testing.B) {
 	r, ctx := start(b), b.Context()
@@ -92,7 +135,7 @@ func BenchmarkList(b *testing.B) {
 		config, err := r.cluster.Kube.AdmissionregistrationV1().ValidatingWebhookConfigurations().Get(ctx, "plimsoll", metav1.GetOptions{})
 		r.check(err)
 		report(fmt.Sprintf("the configuration with %d more groups", groups), float64(config.Size())/1024, noTarget, "KiB", "")
-		if groups == 0 || groups == 10_000 {
+		if groups == 10_000 {
 			// The targets are a tenth above what these took before there was a list.
 			r.compare("plain", r.change(r.hpa.StatefulSet(plain, "one")),
 				row{"  a guarded direct write", change(registered, "guarded"), 2.49}, row{"  one to an unregistered workload", change(registered, "unregistered"), 1.56})
@@ -109,6 +152,7 @@ func BenchmarkList(b *testing.B) {
 		}
 		report("  until a new bound is on the list", longest.Seconds(), target, "s", "the longest of 5")
 	}
+	r.compareAtRest()
 	r.cluster.KillReplicas()
 	r.each(200, func(ctx context.Context, i int) error {
 		namespace, _, name := listedGroup(i * 100)

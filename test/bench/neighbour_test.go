@@ -12,12 +12,10 @@ import (
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	plimsoll "github.com/plimsoll-io/plimsoll/pkg/apis/plimsoll/v1alpha1"
-	"github.com/plimsoll-io/plimsoll/test/cluster"
 	"github.com/plimsoll-io/plimsoll/test/scaleclient"
 )
 
@@ -52,7 +50,7 @@ func costlyRoles() (roles []*plimsoll.ScalingRole) {
 // BenchmarkNeighbour has one namespace do its worst, and measures another.
 func BenchmarkNeighbour(b *testing.B) {
 	r, ctx := start(b), b.Context()
-	r.check(r.admin.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: noisy}}))
+	r.namespace(noisy)
 	r.each(100, func(ctx context.Context, i int) error {
 		return r.admin.Create(ctx, smallStatefulSet(noisy, name(i), "busy"))
 	})
@@ -90,14 +88,13 @@ func BenchmarkNeighbour(b *testing.B) {
 	}
 
 	// The guard would refuse these roles. It does not see Plimsoll's own user, so they get stored.
-	unguarded, err := client.New(r.cluster.User("system:serviceaccount:"+cluster.Namespace+":plimsoll", "system:masters"), client.Options{})
-	r.check(err)
+	plimsollItself := r.asPlimsoll()
 	for range 3 {
 		roles := costlyRoles()
-		r.each(len(roles), func(ctx context.Context, i int) error { return unguarded.Create(ctx, roles[i]) })
+		r.each(len(roles), func(ctx context.Context, i int) error { return plimsollItself.Create(ctx, roles[i]) })
 		probe()
 		breakFloor(noisy, "costly")
-		r.each(len(roles), func(ctx context.Context, i int) error { return unguarded.Delete(ctx, roles[i]) })
+		r.each(len(roles), func(ctx context.Context, i int) error { return plimsollItself.Delete(ctx, roles[i]) })
 		probe()
 	}
 	report("an emergency beside costly roles, at worst", slowest, 1, "s", "")

@@ -16,9 +16,11 @@ import (
 	"github.com/go-logr/logr"
 	"golang.org/x/sync/errgroup"
 	appsv1 "k8s.io/api/apps/v1"
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -29,11 +31,13 @@ import (
 	"github.com/plimsoll-io/plimsoll/test/scaleclient"
 )
 
-// The guard does not see the first four, so that each alternative is measured by itself.
+// The guard does not see the namespaces of the alternatives, so that each is measured by itself.
 const (
-	plain, validated, mutated, copied = "plain", "validated", "mutated", "copied"
-	registered                        = "registered"
+	plain, validated, mutated, copied, agreed, matched = "plain", "validated", "mutated", "copied", "agreed", "matched"
+	registered                                         = "registered"
 )
+
+var unguarded = []string{plain, validated, mutated, copied, agreed, matched}
 
 type rig struct {
 	*testing.B
@@ -59,7 +63,7 @@ func start(b *testing.B, values ...string) *rig {
 	// Without controllers, no pods are made and nothing but Plimsoll uses the processors.
 	r.cluster, err = cluster.Start(b.Context(), cluster.Options{Dir: b.TempDir(), NoControllers: true, CRDs: cluster.SearchCRD, Values: append([]string{
 		cluster.SearchValues,
-		fmt.Sprintf("{guard: {excludedNamespaces: [%s, %s, %s, %s]}, extraArgs: [--profiling]}", plain, validated, mutated, copied),
+		fmt.Sprintf("{guard: {excludedNamespaces: [%s]}, extraArgs: [--profiling]}", strings.Join(unguarded, ", ")),
 	}, values...)})
 	r.check(err)
 	b.Cleanup(r.cluster.Stop)
@@ -69,10 +73,21 @@ func start(b *testing.B, values ...string) *rig {
 	r.person = scaleclient.New(r.cluster.User("person"))
 	_, err = r.cluster.Run(b.Context(), "", "kubectl", "create", "clusterrolebinding", "person", "--clusterrole=cluster-admin", "--user=person")
 	r.check(err)
-	for _, name := range []string{plain, validated, mutated, copied, registered} {
-		r.check(r.admin.Create(b.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}))
+	for _, name := range append(unguarded, registered) {
+		r.namespace(name)
 	}
 	return r
+}
+
+// asPlimsoll returns a client whose writes the guard does not see.
+func (r *rig) asPlimsoll() client.Client {
+	c, err := client.New(r.cluster.User("system:serviceaccount:"+cluster.Namespace+":plimsoll", "system:masters"), client.Options{})
+	r.check(err)
+	return c
+}
+
+func (r *rig) namespace(name string) {
+	r.check(r.admin.Create(r.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}))
 }
 
 func (r *rig) await(what string, done func() bool) {
@@ -134,6 +149,26 @@ func statefulSet(namespace, name, role string) *appsv1.StatefulSet {
 			Template: corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: labels}, Spec: pod},
 		},
 	}
+}
+
+// autoscaled gives a Deployment like a StatefulSet, and an HPA for it.
+func autoscaled(like *appsv1.StatefulSet) (*appsv1.Deployment, *autoscalingv2.HorizontalPodAutoscaler) {
+	return &appsv1.Deployment{ObjectMeta: like.ObjectMeta, Spec: appsv1.DeploymentSpec{Replicas: like.Spec.Replicas, Selector: like.Spec.Selector, Template: like.Spec.Template}},
+		&autoscalingv2.HorizontalPodAutoscaler{ObjectMeta: *like.ObjectMeta.DeepCopy(), Spec: autoscalingv2.HorizontalPodAutoscalerSpec{
+			MaxReplicas: 10, ScaleTargetRef: autoscalingv2.CrossVersionObjectReference{APIVersion: "apps/v1", Kind: "Deployment", Name: like.Name},
+		}}
+}
+
+// generalEntries are the values that enforce the two general entries in the namespaces with the label covered.
+const generalEntries = `
+products:
+  any-stateful: &options {enforcement: Enforce, namespaceSelector: {matchLabels: {covered: "true"}}}
+  any-autoscaled: *options
+`
+
+func (r *rig) cover(namespace string) {
+	patch := client.RawPatch(types.MergePatchType, []byte(`{"metadata": {"labels": {"covered": "true"}}}`))
+	r.check(r.admin.Patch(r.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace}}, patch))
 }
 
 // scalingRole has a floor of 3.
@@ -204,6 +239,9 @@ func (r *rig) profile(name, path string) {
 
 // profileOf saves the processor profile of each replica under a probe, if profiles are asked for.
 func (r *rig) profileOf(name string, load probe) {
+	if os.Getenv("PROFILES") == "" {
+		return
+	}
 	done := make(chan struct{})
 	go func() {
 		defer close(done)

@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
+	"strings"
 	"testing"
 	"time"
 
@@ -115,11 +116,55 @@ func BenchmarkCounts(b *testing.B) {
 
 	var images []probe
 	for _, namespace := range []string{plain, registered} {
-		sts := smallStatefulSet(namespace, "web", "none")
-		web := &appsv1.Deployment{ObjectMeta: sts.ObjectMeta, Spec: appsv1.DeploymentSpec{Selector: sts.Spec.Selector, Template: sts.Spec.Template}}
+		web, _ := autoscaled(smallStatefulSet(namespace, "web", "none"))
 		r.check(r.admin.Create(ctx, web))
 		images = append(images, r.edit(web, `{"spec": {"template": {"spec": {"containers": [{"name": "main", "image": "product:%d"}]}}}}`))
 	}
 	m = medians(images...)
 	ratio("a new image, on an unregistered Deployment", m[1], m[0], noTarget, "plain")
+}
+
+// manyCounts makes a resource with n counts and its role. The result times edits that change so many of them.
+func (r *rig) manyCounts(n int) (edits func(changed int) probe) {
+	counts := make([]int32, n)
+	spec := func(changed int) string {
+		items := make([]string, n)
+		for i := range items {
+			if i < changed {
+				counts[i] = onward(max(counts[i], 2))
+			}
+			items[i] = fmt.Sprintf(`{"name": "set-%d", "count": %d}`, i, counts[i])
+		}
+		return `"spec": {"nodeSets": [` + strings.Join(items, ", ") + `]}`
+	}
+	obj, role := &unstructured.Unstructured{}, scalingRole(registered, fmt.Sprint("counts-", n))
+	r.check(obj.UnmarshalJSON(fmt.Appendf(nil, `{"apiVersion": "test.plimsoll.io/v1", "kind": "Search", "metadata": {"namespace": %q, "name": %q}, %s}`, registered, role.Name, spec(n))))
+	r.check(r.admin.Create(r.Context(), obj))
+	role.Spec.Workloads = plimsoll.Workloads{APIVersion: "test.plimsoll.io/v1", Kind: "Search", Name: role.Name, Counts: &plimsoll.Counts{Path: ".spec.nodeSets[*].count", RunBy: "StatefulSet"}}
+	role.Spec.HardLimit = new(int32(10 * n))
+	r.check(r.admin.Create(r.Context(), role))
+	return func(changed int) probe {
+		return func() time.Duration {
+			patch, start := "{"+spec(changed)+"}", time.Now()
+			r.check(r.admin.Patch(r.Context(), obj, client.RawPatch(types.MergePatchType, []byte(patch))))
+			return time.Since(start)
+		}
+	}
+}
+
+// BenchmarkManyCounts measures how an edit's time grows with the counts in its resource, up to their limit.
+func BenchmarkManyCounts(b *testing.B) {
+	r := start(b)
+	few, many := r.manyCounts(50), r.manyCounts(500)
+	r.settle()
+	for _, c := range []struct {
+		measure   string
+		few, many probe
+	}{{"an edit of one of 500 counts", few(1), many(1)}, {"an edit of all 500", few(50), many(500)}} {
+		probes := []probe{c.few, c.many}
+		rapid, paced := mediansOf(*rounds/5, 0, probes), mediansOf(*rounds/10, pace, probes)
+		ratio(c.measure, rapid[1], rapid[0], 10, "50 counts")
+		ratio("    paced", paced[1], paced[0], 10, "50 counts")
+		r.profileOf("counts", c.many)
+	}
 }

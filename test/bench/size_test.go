@@ -12,9 +12,7 @@ import (
 	"time"
 
 	"github.com/prometheus/procfs"
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -26,7 +24,7 @@ func name(i int) string { return fmt.Sprint("group-", i) }
 
 // populate makes a namespace of n StatefulSets. One namespace for all is the hard case for an index.
 func (r *rig) populate(namespace string, n int) {
-	r.check(r.admin.Create(r.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace}}))
+	r.namespace(namespace)
 	r.each(n, func(ctx context.Context, i int) error {
 		return r.admin.Create(ctx, statefulSet(namespace, name(i), name(i)))
 	})
@@ -39,6 +37,13 @@ func (r *rig) register(namespace string, n int) float64 {
 }
 
 func (r *rig) createRoles(namespace string, n int, role func(i int) *plimsoll.ScalingRole) (seconds float64) {
+	return r.awaitReady(namespace, n, func() {
+		r.each(n, func(ctx context.Context, i int) error { return r.admin.Create(ctx, role(i)) })
+	})
+}
+
+// awaitReady does something, and returns the seconds until n roles are Ready in a namespace, or without one in any.
+func (r *rig) awaitReady(namespace string, n int, do func()) (seconds float64) {
 	watcher, err := client.NewWithWatch(r.cluster.Admin, client.Options{})
 	r.check(err)
 	start, done := time.Now(), make(chan error, 1)
@@ -53,7 +58,7 @@ func (r *rig) createRoles(namespace string, n int, role func(i int) *plimsoll.Sc
 			}
 			for event := range stream.ResultChan() {
 				if role, ok := event.Object.(*plimsoll.ScalingRole); ok && meta.IsStatusConditionTrue(role.Status.Conditions, plimsoll.ConditionReady) {
-					if ready.Insert(role.Name); len(ready) == n {
+					if ready.Insert(role.Namespace + "/" + role.Name); len(ready) == n {
 						break
 					}
 				}
@@ -62,7 +67,7 @@ func (r *rig) createRoles(namespace string, n int, role func(i int) *plimsoll.Sc
 		}
 		done <- nil
 	}()
-	r.each(n, func(ctx context.Context, i int) error { return r.admin.Create(ctx, role(i)) })
+	do()
 	r.check(<-done)
 	took := time.Since(start).Seconds()
 	r.settle()
@@ -80,15 +85,28 @@ func (r *rig) memory() (most float64) {
 }
 
 // peakMemory is the most that either replica has had resident since it started, in MiB.
-func (r *rig) peakMemory() (most float64) {
+func (r *rig) peakMemory() float64 {
+	peak, _ := r.peak()
+	return peak
+}
+
+// reportPeak also says how much of that is the program's file, which the kernel maps, shares and can take back.
+func (r *rig) reportPeak(measure string, target float64) {
+	peak, file := r.peak()
+	report(measure, peak, target, "MiB", fmt.Sprintf("of which %.0f is the program's file", file))
+}
+
+func (r *rig) peak() (most, file float64) {
 	for _, replica := range r.cluster.Replicas {
 		process, err := procfs.NewProc(replica.PID())
 		r.check(err)
 		status, err := process.NewStatus()
 		r.check(err)
-		most = max(most, float64(status.VmHWM)/(1<<20))
+		if peak := float64(status.VmHWM) / (1 << 20); peak > most {
+			most, file = peak, float64(status.RssFile)/(1<<20)
+		}
 	}
-	return most
+	return most, file
 }
 
 // relative gives the latency of a GET and of a change, each over that of plain /scale. Figures
@@ -119,6 +137,7 @@ func BenchmarkSize(b *testing.B) {
 	r.check(err)
 	fmt.Printf("Each StatefulSet is %d KiB of JSON.\n", len(stored)>>10)
 
+	r.reportPeak("peak memory with no role", noTarget)
 	r.populate("hundred", 100)
 	r.register("hundred", 100)
 	get100, change100 := r.relative()
@@ -126,7 +145,7 @@ func BenchmarkSize(b *testing.B) {
 	r.populate("thousand", 1000)
 	thousand := r.register("thousand", 1000)
 	small := r.memory()
-	report("memory at 1,100 Scalers", small, 120, "MiB", "")
+	r.reportPeak("peak memory at 1,100 Scalers", 100)
 	r.profile("small", "heap?gc=1")
 
 	r.populate("myriad", 10_000)
@@ -135,14 +154,14 @@ func BenchmarkSize(b *testing.B) {
 
 	myriad := r.register("myriad", 10_000)
 	report("registering 10,000 roles, against 1,000", myriad/thousand, 12, "x", fmt.Sprintf("%.0f s against %.1f s", myriad, thousand))
-	report("memory at 11,100 Scalers", r.memory(), 400, "MiB", "")
+	r.reportPeak("peak memory at 11,100 Scalers", 280)
 	r.profile("large", "heap?gc=1")
 
 	before := r.calls(writes...)
 	r.check(r.cluster.Roll(b.Context()))
 	time.Sleep(30 * time.Second)
 	report("writes in a restart and 30 s at rest", r.calls(writes...)-before, 0, "", "")
-	report("memory at 11,100 Scalers, after the restart", r.memory(), 400, "MiB", "")
+	r.reportPeak("the same, of replicas that start with them", 280)
 
 	get, change := r.relative()
 	report("GET at 11,100 Scalers, against 100", get/get100, 1.2, "x", fmt.Sprintf("%.2f against %.2f times plain", get, get100))
