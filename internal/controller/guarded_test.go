@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -122,6 +123,17 @@ func TestARoleIsGuardedOnlyOnceItIsListed(t *testing.T) {
 	l.pass(2 * time.Second)
 	l.says(l.conditions("new"), "Guarded=NotListed")
 	l.says(l.conditions("r"), "Guarded=Covered")
+}
+
+func TestAStalledWriteDoesNotHoldUpTheNextList(t *testing.T) {
+	l := lead(t, 5).guard()
+	l.pass(time.Second)
+	l.hooks.During = sync.OnceFunc(func() { l.clock.Step(10 * time.Second) })
+	l.role("hardLimit: 9")
+	l.pass(time.Second)
+	l.role("floor: 3")
+	l.pass(3 * time.Second)
+	l.says(fmt.Sprint(l.holdsStepToOne(), l.conditions("r")), "true", "Guarded=Covered")
 }
 
 func TestAtRestOnlyTheSecretIsWritten(t *testing.T) {

@@ -25,9 +25,9 @@ const (
 	// maxWarmUp is how long a new leader keeps the stored list for the sake of roles that it cannot evaluate.
 	maxWarmUp = time.Minute
 	// kube-apiserver compiles a list each time that it is written. So keeper then rests for listRestFactor times as long
-	// as the write took, and at least for minListRest.
-	listRestFactor = 4
-	minListRest    = 200 * time.Millisecond
+	// as the write took, within these limits. A write that took longer has met a stall, and new groups must not wait for that again.
+	listRestFactor           = 4
+	minListRest, maxListRest = 200 * time.Millisecond, 2 * time.Second
 )
 
 // keeper writes Plimsoll's part of the webhook configurations, and puts back what somebody has changed of it.
@@ -140,7 +140,7 @@ func (c *keeper) write(ctx context.Context, s side, k *kept, config *webhooks.Co
 	if k.settled = ""; wanted != nil {
 		start := c.clock.Now()
 		err := c.client.Update(ctx, wanted)
-		k.restUntil = c.clock.Now().Add(max(listRestFactor*c.clock.Since(start), minListRest))
+		k.restUntil = c.clock.Now().Add(min(max(listRestFactor*c.clock.Since(start), minListRest), maxListRest))
 		// The change that was missed brings keeper back.
 		if apierrors.IsConflict(err) || apierrors.IsNotFound(err) {
 			return

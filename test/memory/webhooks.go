@@ -57,6 +57,8 @@ type Webhooks struct {
 	Changes *cluster.Changes
 	// Refusal, if set, fails Update.
 	Refusal error
+	// During, if set, is called in each Update.
+	During func()
 	// Writes counts the calls of Update that have succeeded.
 	Writes int
 	// Stored has the configurations, and Behind what a watch shows instead until they are read again.
@@ -86,6 +88,9 @@ func (w *Webhooks) Put(objects ...webhooks.Object) {
 
 // Update stores a configuration for Plimsoll.
 func (w *Webhooks) Update(_ context.Context, object client.Object, _ ...client.UpdateOption) error {
+	if w.During != nil {
+		w.During()
+	}
 	if w.Refusal != nil {
 		return w.Refusal
 	}
