@@ -2,7 +2,9 @@ package controller
 
 import (
 	"context"
+	"maps"
 	"reflect"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -25,7 +27,7 @@ const (
 	// maxWarmUp is how long a new leader keeps the stored list for the sake of roles that it cannot evaluate.
 	maxWarmUp = time.Minute
 	// kube-apiserver compiles a list each time that it is written. So keeper then rests for listRestFactor times as long
-	// as the write took, within these limits. A write that took longer has met a stall, and new groups must not wait for that again.
+	// as making and writing it took, within these limits. What took longer has met a stall, and new groups must not wait for that again.
 	listRestFactor           = 4
 	minListRest, maxListRest = 200 * time.Millisecond, 2 * time.Second
 )
@@ -100,7 +102,7 @@ func (c *keeper) Reconcile(ctx context.Context, s side) (time.Duration, error) {
 		part == k.part:
 	default:
 		k.chart = installed.Validating
-		c.write(ctx, s, k, config, installed.Wanted(config, part, now), part)
+		c.write(ctx, s, k, config, installed.Wanted(config, part, now), part, now)
 	}
 	if k.list == nil {
 		return minListRest, nil
@@ -127,18 +129,14 @@ func (c *keeper) makeList(ctx context.Context, s side, k *kept) {
 	} else if reflect.DeepEqual(templates, k.templates) {
 		return
 	}
-	all := append([]list.Entry(nil), templates...)
-	for _, entries := range k.entries {
-		all = append(all, entries...)
-	}
+	all := slices.AppendSeq([][]list.Entry{templates}, maps.Values(k.entries))
 	k.templates, k.list = templates, new(list.Make(all, c.users, list.Capacity))
 }
 
-// write stores wanted in place of config, unless it is nil.
-func (c *keeper) write(ctx context.Context, s side, k *kept, config *webhooks.Config, wanted webhooks.Object, part webhooks.Part) {
+// write stores wanted in place of config, unless it is nil. The work on it began at start.
+func (c *keeper) write(ctx context.Context, s side, k *kept, config *webhooks.Config, wanted webhooks.Object, part webhooks.Part, start time.Time) {
 	stored, settled := config, k.settled
 	if k.settled = ""; wanted != nil {
-		start := c.clock.Now()
 		err := c.client.Update(ctx, wanted)
 		k.restUntil = c.clock.Now().Add(min(max(listRestFactor*c.clock.Since(start), minListRest), maxListRest))
 		// The change that was missed brings keeper back.

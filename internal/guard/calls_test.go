@@ -41,7 +41,7 @@ func serve(t *testing.T, spec string) served {
 }
 
 func (s served) write(config *webhooks.Config, secret string, entries ...list.Entry) {
-	s.hooks.Put(s.hooks.Stored.Wanted(config, webhooks.Part{Secret: secret, List: new(list.Make(entries, list.Users{}, list.Capacity))}, time.Now()))
+	s.hooks.Put(s.hooks.Stored.Wanted(config, webhooks.Part{Secret: secret, List: new(list.Make([][]list.Entry{entries}, list.Users{}, list.Capacity))}, time.Now()))
 }
 
 func (s served) openPath() string { return *s.hooks.Validating.Webhooks[0].ClientConfig.Service.Path }

@@ -25,10 +25,10 @@ type List struct {
 	LeftOut map[ID]int
 }
 
-// Make writes a list of at most some bytes. If the entries do not fit, each namespace gets an equal share of the
-// room, and what one does not need goes to the others. So no namespace can crowd another out.
-func Make(entries []Entry, users Users, capacity int) List {
-	entries = merge(entries)
+// Make writes the entries of some roles as one list of at most some bytes. If they do not fit, each namespace gets an equal share
+// of the room, and what one does not need goes to the others. So no namespace can crowd another out.
+func Make(lists [][]Entry, users Users, capacity int) List {
+	entries := merge(lists)
 	l, size := fill(entries, users)
 	for room := capacity; size > capacity; room = room * 19 / 20 {
 		kept, leftOut := share(entries, room)
@@ -38,8 +38,8 @@ func Make(entries []Entry, users Users, capacity int) List {
 	return l
 }
 
-func fill(entries []Entry, users Users) (l List, size int) {
-	byPage := map[Page][]Entry{}
+func fill(entries []*Entry, users Users) (l List, size int) {
+	byPage := map[Page][]*Entry{}
 	for _, e := range entries {
 		byPage[e.Page] = append(byPage[e.Page], e)
 	}
@@ -53,8 +53,9 @@ func fill(entries []Entry, users Users) (l List, size int) {
 	return l, size
 }
 
-// share chooses the entries that fit into some room, by an estimate of their size.
-func share(entries []Entry, room int) (kept []Entry, leftOut map[ID]int) {
+// share chooses the entries that fit into some room, by an estimate of their size. The oldest come first.
+func share(entries []*Entry, room int) (kept []*Entry, leftOut map[ID]int) {
+	entries = slices.SortedStableFunc(slices.Values(entries), func(a, b *Entry) int { return cmp.Compare(a.Created, b.Created) })
 	sizes, needs, byNamespace := sizesOf(entries), map[string]int{}, map[string][]int{}
 	for i, e := range entries {
 		needs[e.Namespace] += sizes[i]
@@ -71,12 +72,13 @@ func share(entries []Entry, room int) (kept []Entry, leftOut map[ID]int) {
 			}
 		}
 	}
+	slices.SortFunc(kept, byID)
 	return kept, leftOut
 }
 
 // sizesOf estimates what each entry takes. The namespaces that use a page, or a test for leaving, pay for it in
 // equal parts, each with its first entry there.
-func sizesOf(entries []Entry) []int {
+func sizesOf(entries []*Entry) []int {
 	type shared struct {
 		page   Page
 		leaves string

@@ -7,7 +7,6 @@ package list
 // search chooses among. One condition holds only so much, so each has a range of names, and is true of those outside it.
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -77,10 +76,10 @@ func (p *part) number(e *Entry) int {
 }
 
 // cut puts some sorted entries into parts, each with the text that it is to have there. There is always one part.
-func cut(entries []Entry, text func(*Entry, *part) string) []*part {
+func cut(entries []*Entry, text func(*Entry, *part) string) []*part {
 	parts := []*part{{blocks: []block{{}}}}
-	for i := range entries {
-		e, p := &entries[i], parts[len(parts)-1]
+	for _, e := range entries {
+		p := parts[len(parts)-1]
 		if p.size > conditionSize {
 			p = &part{blocks: []block{{first: e}}}
 			parts = append(parts, p)
@@ -129,9 +128,8 @@ func write(name string, parts []*part, unless string, test func(*part) string) (
 // joining is true of a write that may bring an object into a role.
 const joining = "oldObject == null || object.metadata.?labels != oldObject.metadata.?labels"
 
-// conditions writes a page.
-func (p Page) conditions(entries []Entry, users Users) []admissionregistrationv1.MatchCondition {
-	slices.SortFunc(entries, func(a, b Entry) int { return cmp.Compare(a.id(), b.id()) })
+// conditions writes a page, whose entries are sorted.
+func (p Page) conditions(entries []*Entry, users Users) []admissionregistrationv1.MatchCondition {
 	if p.Lowering {
 		return []admissionregistrationv1.MatchCondition{{
 			Name: "lowers-the-count", Expression: fmt.Sprintf("oldObject != null && %s > 0 && %[1]s < %s", scaled("object"), scaled("oldObject")),
@@ -140,7 +138,7 @@ func (p Page) conditions(entries []Entry, users Users) []admissionregistrationv1
 		return write("listed", cut(entries, func(*Entry, *part) string { return "" }), joining, func(*part) string { return listed })
 	}
 	terms := cut(entries, func(e *Entry, in *part) string { return e.terms(in.number(e)) })
-	spent := cut(slices.DeleteFunc(slices.Clone(entries), func(e Entry) bool { return len(e.Spent) == 0 }),
+	spent := cut(slices.DeleteFunc(slices.Clone(entries), func(e *Entry) bool { return len(e.Spent) == 0 }),
 		func(e *Entry, _ *part) string { return strings.Join(e.Spent, " ") })
 	held := notExempt(users)
 	if p.Audience != (Audience{}) {

@@ -154,25 +154,38 @@ func Clamps(namespace string, spec *plimsoll.ScalingRoleSpec, kinds []*workloads
 	return entries
 }
 
-// merge makes one entry of all those for an object. The result is in a fixed order, oldest first.
-func merge(entries []Entry) (merged []Entry) {
-	place := make(map[ID]int, len(entries))
-	for _, e := range entries {
-		i, known := place[e.ID]
-		if !known {
-			place[e.ID], merged = len(merged), append(merged, e)
+// merge gives one entry for all those of an object on a page, in the order of their IDs. It copies only what it changes, since entries are large and many.
+func merge(lists [][]Entry) []*Entry {
+	var all []*Entry
+	for _, entries := range lists {
+		for i := range entries {
+			all = append(all, &entries[i])
+		}
+	}
+	slices.SortFunc(all, byID)
+	merged := all[:0]
+	for _, e := range all {
+		last := len(merged) - 1
+		if last < 0 || merged[last].ID != e.ID {
+			merged = append(merged, e)
 			continue
 		}
-		m := &merged[i]
-		m.Leeway, m.Leaves, m.Spent = m.And(e.Leeway), union(m.Leaves, e.Leaves), union(m.Spent, e.Spent)
+		m := *merged[last]
+		m.Leeway, m.Leaves, m.Spent, m.Created = m.And(e.Leeway), union(m.Leaves, e.Leaves), union(m.Spent, e.Spent), min(m.Created, e.Created)
+		merged[last] = &m
 	}
-	slices.SortFunc(merged, func(a, b Entry) int {
-		if order := cmp.Or(cmp.Compare(a.Created, b.Created), cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name)); order != 0 {
-			return order
-		}
-		return cmp.Compare(a.String(), b.String())
-	})
 	return merged
+}
+
+// byID orders entries as the texts that id gives, and then by their pages.
+func byID(a, b *Entry) int {
+	switch {
+	case a.Namespace != b.Namespace:
+		return cmp.Compare(a.Namespace+"/", b.Namespace+"/")
+	case a.Name != b.Name || a.Page == b.Page:
+		return cmp.Compare(a.Name, b.Name)
+	}
+	return cmp.Compare(a.String(), b.String())
 }
 
 func union(a, b []string) []string {

@@ -26,7 +26,7 @@ func entry(namespace, name string, floor int32) list.Entry {
 }
 
 func write(entries []list.Entry, users list.Users, capacity int) (list.List, *memory.Webhooks) {
-	l, hooks := list.Make(entries, users, capacity), &memory.Webhooks{}
+	l, hooks := list.Make([][]list.Entry{entries}, users, capacity), &memory.Webhooks{}
 	hooks.Put(memory.Chart())
 	hooks.Put(hooks.Stored.Wanted(hooks.Stored.Validating, webhooks.Part{List: &l, Secret: "secret"}, time.Now()))
 	return l, hooks
