@@ -6,11 +6,13 @@ import (
 	"context"
 	"flag"
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 	appsv1 "k8s.io/api/apps/v1"
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -79,14 +81,39 @@ func (r *rig) createByHand(n int, role *plimsoll.ScalingRole) float64 {
 	})
 }
 
-// listWorkloads times one list of the StatefulSets beside one of the Deployments.
-func (r *rig) listWorkloads() float64 {
+// listAll times one list of each of some kinds, all at once.
+func (r *rig) listAll(kinds ...client.ObjectList) float64 {
 	return seconds(func() {
 		var lists errgroup.Group
-		lists.Go(func() error { return r.admin.List(r.Context(), &appsv1.StatefulSetList{}) })
-		lists.Go(func() error { return r.admin.List(r.Context(), &appsv1.DeploymentList{}) })
+		for _, kind := range kinds {
+			lists.Go(func() error { return r.admin.List(r.Context(), kind) })
+		}
 		r.check(lists.Wait())
 	})
+}
+
+func (r *rig) awaitRest() {
+	r.await("the replicas to rest", func() bool {
+		used, elapsed := r.cpu(func() { time.Sleep(3 * time.Second) })
+		return used/elapsed < 0.1
+	})
+}
+
+// restart times the start of a new follower. Then it has that take over, since a new leader looks at every role.
+func (r *rig) restart() {
+	leader, err := r.cluster.Leader(r.Context())
+	r.check(err)
+	follower := r.cluster.Replicas[1-slices.Index(r.cluster.Replicas, leader)]
+	follower.Stop()
+	r.awaitRest()
+	listed := r.listAll(&appsv1.StatefulSetList{}, &appsv1.DeploymentList{})
+	needed := r.listAll(&appsv1.StatefulSetList{}, &appsv1.DeploymentList{}, &plimsoll.ScalingRoleList{}, &autoscalingv2.HorizontalPodAutoscalerList{})
+	started := seconds(func() { r.check(follower.Start(r.Context())) })
+	report("until a new replica is ready", started/listed, 3, "x", fmt.Sprintf("%.1f s against %.1f s for a list", started, listed))
+	report("its floor: roles and HPAs listed too", needed/listed, noTarget, "x", fmt.Sprintf("%.1f s", needed))
+	leader.Stop()
+	r.check(leader.Start(r.Context()))
+	r.awaitRest()
 }
 
 // BenchmarkEverywhere enforces the two general entries in half of a large cluster, and then in all of it.
@@ -111,17 +138,7 @@ func BenchmarkEverywhere(b *testing.B) {
 	r.profile("everywhere", "heap?gc=1")
 
 	before := r.calls(writes...)
-	for _, replica := range r.cluster.Replicas {
-		listed := r.listWorkloads()
-		replica.Stop()
-		started := seconds(func() { r.check(replica.Start(ctx)) })
-		report("until a new replica is ready", started/listed, 3, "x", fmt.Sprintf("%.1f s against %.1f s for a list", started, listed))
-		// The other may have become the leader, which looks at every role.
-		r.await("the replicas to rest", func() bool {
-			used, elapsed := r.cpu(func() { time.Sleep(3 * time.Second) })
-			return used/elapsed < 0.1
-		})
-	}
+	r.restart()
 	r.reportPeak("the same, of replicas that start with them", 384)
 	report("writes in the restart", r.calls(writes...)-before, 0, "", "")
 	r.profile("restarted", "heap?gc=1")

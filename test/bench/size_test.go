@@ -117,21 +117,23 @@ func (r *rig) relative() (get, change float64) {
 	return gets[1] / gets[0], changes[1] / changes[0]
 }
 
-// wholeCatalogue gives the chart values that switch every product on.
-func wholeCatalogue(b *testing.B) string {
+// everyProduct gives the chart values that switch the catalogue on, but for the general entries, which leave no workload unregistered.
+func everyProduct(b *testing.B) string {
 	files, err := filepath.Glob(filepath.Join(cluster.Root(), "artifacts", "chart", "catalogue", "*.yaml"))
 	if len(files) == 0 {
 		b.Fatal("the catalogue was not found:", err)
 	}
 	values := "products:\n"
 	for _, file := range files {
-		values += "  " + strings.TrimSuffix(filepath.Base(file), ".yaml") + ": {}\n"
+		if entry := strings.TrimSuffix(filepath.Base(file), ".yaml"); !strings.HasPrefix(entry, "any-") {
+			values += "  " + entry + ": {}\n"
+		}
 	}
 	return values
 }
 
 func BenchmarkSize(b *testing.B) {
-	r, sample := start(b, wholeCatalogue(b)), statefulSet(plain, "one", "one")
+	r, sample := start(b, everyProduct(b)), statefulSet(plain, "one", "one")
 	r.check(r.admin.Create(b.Context(), sample))
 	stored, err := json.Marshal(sample)
 	r.check(err)
