@@ -16,8 +16,8 @@ import (
 	"github.com/plimsoll-io/plimsoll/internal/version"
 )
 
-// gcPercent lets the heap grow by half between collections, where Go lets it double. Nearly all of it is caches, which stay.
-const gcPercent = 50
+// gcPercent lets the heap grow by a third between collections, where Go lets it double. Nearly all of it is caches, which stay.
+const gcPercent = 33
 
 func main() {
 	if os.Getenv("GOGC") == "" {

@@ -129,7 +129,7 @@ func (c *keeper) makeList(ctx context.Context, s side, k *kept) {
 	} else if reflect.DeepEqual(templates, k.templates) {
 		return
 	}
-	all := slices.AppendSeq([][]list.Entry{templates}, maps.Values(k.entries))
+	all := append(slices.AppendSeq(make([][]list.Entry, 0, len(k.entries)+1), maps.Values(k.entries)), templates)
 	k.templates, k.list = templates, new(list.Make(all, c.users, list.Capacity))
 }
 

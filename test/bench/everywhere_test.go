@@ -104,8 +104,8 @@ func (r *rig) restart() {
 	leader, err := r.cluster.Leader(r.Context())
 	r.check(err)
 	follower := r.cluster.Replicas[1-slices.Index(r.cluster.Replicas, leader)]
-	follower.Stop()
 	r.awaitRest()
+	follower.Stop()
 	listed := r.listAll(&appsv1.StatefulSetList{}, &appsv1.DeploymentList{})
 	needed := r.listAll(&appsv1.StatefulSetList{}, &appsv1.DeploymentList{}, &plimsoll.ScalingRoleList{}, &autoscalingv2.HorizontalPodAutoscalerList{})
 	started := seconds(func() { r.check(follower.Start(r.Context())) })

@@ -55,7 +55,12 @@ func fill(entries []*Entry, users Users) (l List, size int) {
 
 // share chooses the entries that fit into some room, by an estimate of their size. The oldest come first.
 func share(entries []*Entry, room int) (kept []*Entry, leftOut map[ID]int) {
-	entries = slices.SortedStableFunc(slices.Values(entries), func(a, b *Entry) int { return cmp.Compare(a.Created, b.Created) })
+	entries = slices.SortedFunc(slices.Values(entries), func(a, b *Entry) int {
+		if order := cmp.Or(cmp.Compare(a.Created, b.Created), byID(a, b)); order != 0 {
+			return order
+		}
+		return cmp.Compare(a.String(), b.String())
+	})
 	sizes, needs, byNamespace := sizesOf(entries), map[string]int{}, map[string][]int{}
 	for i, e := range entries {
 		needs[e.Namespace] += sizes[i]

@@ -163,29 +163,30 @@ func merge(lists [][]Entry) []*Entry {
 		}
 	}
 	slices.SortFunc(all, byID)
-	merged := all[:0]
+	// first is where the entries of the current object begin.
+	merged, first := all[:0], 0
 	for _, e := range all {
-		last := len(merged) - 1
-		if last < 0 || merged[last].ID != e.ID {
+		if first < len(merged) && byID(merged[first], e) != 0 {
+			first = len(merged)
+		}
+		i := slices.IndexFunc(merged[first:], func(m *Entry) bool { return m.Page == e.Page })
+		if i < 0 {
 			merged = append(merged, e)
 			continue
 		}
-		m := *merged[last]
+		m := *merged[first+i]
 		m.Leeway, m.Leaves, m.Spent, m.Created = m.And(e.Leeway), union(m.Leaves, e.Leaves), union(m.Spent, e.Spent), min(m.Created, e.Created)
-		merged[last] = &m
+		merged[first+i] = &m
 	}
 	return merged
 }
 
-// byID orders entries as the texts that id gives, and then by their pages.
+// byID orders entries as the texts that id gives.
 func byID(a, b *Entry) int {
-	switch {
-	case a.Namespace != b.Namespace:
+	if a.Namespace != b.Namespace {
 		return cmp.Compare(a.Namespace+"/", b.Namespace+"/")
-	case a.Name != b.Name || a.Page == b.Page:
-		return cmp.Compare(a.Name, b.Name)
 	}
-	return cmp.Compare(a.String(), b.String())
+	return cmp.Compare(a.Name, b.Name)
 }
 
 func union(a, b []string) []string {

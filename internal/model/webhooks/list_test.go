@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -71,6 +72,21 @@ func TestNoSpellingAltersTheList(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestOverlappingRolesMakeTheListOfTheStrictest(t *testing.T) {
+	elsewhere := entry("ns", "a", 1)
+	elsewhere.Resource = memory.Search.GVR()
+	roles := [][]list.Entry{{entry("ns", "b", 1), entry("ns", "a", 2)}, {elsewhere}, {entry("ns", "a", 4)}, {entry("ns", "a", 3)}}
+	got := list.Make(roles, list.Users{}, list.Capacity)
+	want := list.Make([][]list.Entry{{entry("ns", "a", 4), entry("ns", "b", 1), elsewhere}}, list.Users{}, list.Capacity)
+	if !reflect.DeepEqual(got, want) || len(got.Pages) != 2 {
+		t.Errorf("the list is %v, not %v", got, want)
+	}
+	// The leader keeps a role's entries, and makes the next list of them.
+	if floors := []int32{roles[0][1].DownTo, roles[3][0].DownTo}; !slices.Equal(floors, []int32{2, 3}) {
+		t.Errorf("the roles' own floors have become %v", floors)
+	}
 }
 
 func TestTheListHolds20000Groups(t *testing.T) {
