@@ -3,7 +3,6 @@ package main
 
 import (
 	"os"
-	"runtime/debug"
 
 	"github.com/spf13/cobra"
 	genericapiserver "k8s.io/apiserver/pkg/server"
@@ -16,12 +15,9 @@ import (
 	"github.com/plimsoll-io/plimsoll/internal/version"
 )
 
-// gcPercent lets the heap grow by a third between collections, where Go lets it double. Nearly all of it is caches, which stay.
-const gcPercent = 33
-
 func main() {
 	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(gcPercent)
+		go paceCollections()
 	}
 	o := newOptions()
 	command := &cobra.Command{
