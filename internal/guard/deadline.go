@@ -73,7 +73,7 @@ func undecided(roles []*plimsoll.ScalingRole, role *plimsoll.ScalingRole, cause 
 	// client-go tries ten more times. Spread out, those outlast a burst, and do not come as another.
 	retryAfter := 1
 	if scale.IsBusy(cause) {
-		retryAfter += rand.IntN(8)
+		retryAfter += rand.IntN(16)
 	}
 	return deny(apierrors.NewTooManyRequests(
 		fmt.Sprintf("Plimsoll could not check this write against role %s in time (%s). Send it again.", role.Name, why), retryAfter).ErrStatus)
