@@ -30,12 +30,22 @@ type List struct {
 func Make(lists [][]Entry, users Users, capacity int) List {
 	entries := merge(lists)
 	l, size := fill(entries, users)
+	if size > capacity {
+		slices.SortFunc(entries, oldestFirst)
+	}
 	for room := capacity; size > capacity; room = room * 19 / 20 {
 		kept, leftOut := share(entries, room)
 		l, size = fill(kept, users)
 		l.LeftOut = leftOut
 	}
 	return l
+}
+
+func oldestFirst(a, b *Entry) int {
+	if order := cmp.Or(cmp.Compare(a.Created, b.Created), byID(a, b)); order != 0 {
+		return order
+	}
+	return cmp.Compare(a.String(), b.String())
 }
 
 func fill(entries []*Entry, users Users) (l List, size int) {
@@ -53,14 +63,8 @@ func fill(entries []*Entry, users Users) (l List, size int) {
 	return l, size
 }
 
-// share chooses the entries that fit into some room, by an estimate of their size. The oldest come first.
+// share chooses the entries that fit into some room, by an estimate of their size. In a namespace, it takes them in their order.
 func share(entries []*Entry, room int) (kept []*Entry, leftOut map[ID]int) {
-	entries = slices.SortedFunc(slices.Values(entries), func(a, b *Entry) int {
-		if order := cmp.Or(cmp.Compare(a.Created, b.Created), byID(a, b)); order != 0 {
-			return order
-		}
-		return cmp.Compare(a.String(), b.String())
-	})
 	sizes, needs, byNamespace := sizesOf(entries), map[string]int{}, map[string][]int{}
 	for i, e := range entries {
 		needs[e.Namespace] += sizes[i]
