@@ -7,7 +7,6 @@
 package e2e
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -107,8 +106,9 @@ func TestMain(m *testing.M) {
 	// The guard outlives a panic, so a test may pass in spite of one.
 	logs, _ := filepath.Glob(filepath.Join(dir, "plimsoll-*.log"))
 	for _, path := range logs {
-		if log, _ := os.ReadFile(path); bytes.Contains(log, []byte("panic")) {
-			fmt.Fprintln(os.Stderr, "There is a panic in", path)
+		log, _ := os.ReadFile(path)
+		if line := firstPanic(string(log)); line != "" {
+			fmt.Fprintf(os.Stderr, "There is a panic in %s:\n%s\n", path, line)
 			code = 1
 		}
 	}
