@@ -77,11 +77,13 @@ func MayMatch(t *plimsoll.ScalingRoleTemplate, w *workloads.Workload) bool {
 		return true
 	}
 	vars := expression.NoVariables(spec)
-	if vars.Workload = sync.OnceValues(w.Outline); expression.NeedsContent(spec) {
+	// A template's status asks again and again about every workload that has no role.
+	vars.Workload, vars.Remember = sync.OnceValues(w.Outline), w
+	if expression.NeedsContent(spec) {
 		if !w.HasContent() {
 			return true
 		}
-		vars.Workload, vars.Remember = sync.OnceValues(w.Object), w
+		vars.Workload = sync.OnceValues(w.Object)
 	}
 	matches, err := expression.Bool(spec.Workloads.Match, expression.ScopeIn(spec, expression.OfMatch), vars)
 	return matches || err != nil
