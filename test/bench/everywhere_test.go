@@ -17,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/json"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	plimsoll "github.com/plimsoll-io/plimsoll/pkg/apis/plimsoll/v1alpha1"
@@ -81,15 +82,38 @@ func (r *rig) createByHand(n int, role *plimsoll.ScalingRole) float64 {
 	})
 }
 
-// listAll times one list of each of some kinds, all at once.
-func (r *rig) listAll(kinds ...client.ObjectList) float64 {
+// listWorkloads times one list of the StatefulSets and one of the Deployments, both at once.
+func (r *rig) listWorkloads() float64 {
 	return seconds(func() {
 		var lists errgroup.Group
-		for _, kind := range kinds {
+		for _, kind := range []client.ObjectList{&appsv1.StatefulSetList{}, &appsv1.DeploymentList{}} {
 			lists.Go(func() error { return r.admin.List(r.Context(), kind) })
 		}
 		r.check(lists.Wait())
 	})
+}
+
+// fillInformers times the least that a new replica takes: client-go's informers on the four large kinds, which keep only names.
+func (r *rig) fillInformers() float64 {
+	ctx, stop := context.WithCancel(r.Context())
+	defer stop()
+	informers, err := cache.New(r.cluster.Admin, cache.Options{DefaultTransform: func(obj any) (any, error) {
+		meta := obj.(metav1.Object)
+		return &metav1.ObjectMeta{Namespace: meta.GetNamespace(), Name: meta.GetName(), ResourceVersion: meta.GetResourceVersion()}, nil
+	}})
+	r.check(err)
+	for _, kind := range []client.Object{&appsv1.StatefulSet{}, &appsv1.Deployment{}, &plimsoll.ScalingRole{}, &autoscalingv2.HorizontalPodAutoscaler{}} {
+		_, err := informers.GetInformer(ctx, kind)
+		r.check(err)
+	}
+	var running errgroup.Group
+	took := seconds(func() {
+		running.Go(func() error { return informers.Start(ctx) })
+		informers.WaitForCacheSync(ctx)
+	})
+	stop()
+	r.check(running.Wait())
+	return took
 }
 
 func (r *rig) awaitRest() {
@@ -106,11 +130,10 @@ func (r *rig) restart() {
 	follower := r.cluster.Replicas[1-slices.Index(r.cluster.Replicas, leader)]
 	r.awaitRest()
 	follower.Stop()
-	listed := r.listAll(&appsv1.StatefulSetList{}, &appsv1.DeploymentList{})
-	needed := r.listAll(&appsv1.StatefulSetList{}, &appsv1.DeploymentList{}, &plimsoll.ScalingRoleList{}, &autoscalingv2.HorizontalPodAutoscalerList{})
+	listed, needed := r.listWorkloads(), r.fillInformers()
 	started := seconds(func() { r.check(follower.Start(r.Context())) })
 	report("until a new replica is ready", started/listed, 3, "x", fmt.Sprintf("%.1f s against %.1f s for a list", started, listed))
-	report("its floor: roles and HPAs listed too", needed/listed, noTarget, "x", fmt.Sprintf("%.1f s", needed))
+	report("its floor: informers that keep only names", needed/listed, noTarget, "x", fmt.Sprintf("%.1f s", needed))
 	leader.Stop()
 	r.check(leader.Start(r.Context()))
 	r.awaitRest()
@@ -123,7 +146,10 @@ func BenchmarkEverywhere(b *testing.B) {
 	for i := range *teams / 2 {
 		r.cover(team(i))
 	}
-	switched := r.awaitReady("", all/2, func() { r.check(r.cluster.Install(ctx, generalEntries)) })
+	var switched float64
+	written, host := r.calls(writes...), r.hostCPU()
+	own, _ := r.cpu(func() { switched = r.awaitReady("", all/2, func() { r.check(r.cluster.Install(ctx, generalEntries)) }) })
+	fmt.Printf("Switching on took %.0f writes. kube-apiserver worked for %.0f s, and the replicas for %.0f s.\n", r.calls(writes...)-written, r.hostCPU()-host, own)
 	var role plimsoll.ScalingRole
 	r.check(r.admin.Get(ctx, client.ObjectKey{Namespace: team(0), Name: name(0) + "-any-stateful"}, &role))
 	created := r.createPlain(all/2, &role)
@@ -137,10 +163,10 @@ func BenchmarkEverywhere(b *testing.B) {
 	r.reportPeak(fmt.Sprintf("peak memory with %d workloads", all), 384)
 	r.profile("everywhere", "heap?gc=1")
 
-	before := r.calls(writes...)
+	written = r.calls(writes...)
 	r.restart()
 	r.reportPeak("the same, of replicas that start with them", 384)
-	report("writes in the restart", r.calls(writes...)-before, 0, "", "")
+	report("writes in the restart", r.calls(writes...)-written, 0, "", "")
 	r.profile("restarted", "heap?gc=1")
 
 	r.cluster.KillReplicas()

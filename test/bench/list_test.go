@@ -11,7 +11,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/prometheus/procfs"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -89,18 +88,11 @@ func (r *rig) atRest() (heap, cpus float64) {
 	get("/debug/pprof/heap?gc=1")
 	heap, err := cluster.Sum(get("/metrics"), "go_gc_heap_live_bytes", nil)
 	r.check(err)
-	process, err := procfs.NewProc(r.cluster.APIServer().PID())
-	r.check(err)
-	used := func() float64 {
-		stat, err := process.Stat()
-		r.check(err)
-		return stat.CPUTime()
-	}
 	const rest = 30 * time.Second
 	time.Sleep(3 * time.Second)
-	before := used()
+	before := r.hostCPU()
 	time.Sleep(rest)
-	return heap / (1 << 20), (used() - before) / rest.Seconds()
+	return heap / (1 << 20), (r.hostCPU() - before) / rest.Seconds()
 }
 
 // compareAtRest has the list emptied and filled again, and measures kube-apiserver each time.

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
+	"github.com/prometheus/procfs"
 	"golang.org/x/sync/errgroup"
 	appsv1 "k8s.io/api/apps/v1"
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
@@ -199,6 +200,15 @@ func (r *rig) calls(verbs ...string) (total float64) {
 		}
 	}
 	return total
+}
+
+// hostCPU is the processor time that kube-apiserver has had, in seconds.
+func (r *rig) hostCPU() float64 {
+	process, err := procfs.NewProc(r.cluster.APIServer().PID())
+	r.check(err)
+	stat, err := process.Stat()
+	r.check(err)
+	return stat.CPUTime()
 }
 
 var writes = []string{"POST", "PUT", "PATCH", "APPLY", "DELETE"}
