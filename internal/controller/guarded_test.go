@@ -10,6 +10,7 @@ import (
 	"time"
 
 	registration "k8s.io/api/admissionregistration/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/plimsoll-io/plimsoll/internal/cluster"
@@ -123,6 +124,23 @@ func TestARoleIsGuardedOnlyOnceItIsListed(t *testing.T) {
 	l.pass(2 * time.Second)
 	l.says(l.conditions("new"), "Guarded=NotListed")
 	l.says(l.conditions("r"), "Guarded=Covered")
+}
+
+func TestANewRolesStatusWaitsForTheListButNotForLong(t *testing.T) {
+	l := lead(t, 5).guard()
+	l.pass(time.Second)
+	l.hooks.Refusal = apierrors.NewConflict(registration.Resource("validatingwebhookconfigurations"), webhooks.Name, errors.New("it has changed"))
+	l.role("floor: 3")
+	if l.pass(time.Second); l.conditions("r") != "" {
+		t.Fatalf("a status was written before the list:\n%s", l.conditions("r"))
+	}
+	l.pass(maxListWait)
+	l.says(l.conditions("r"), "Ready=Enforced", "Guarded=Listing")
+
+	l.hooks.Refusal = nil
+	l.Put(memory.Role("new", "floor: 4"))
+	l.pass(2 * time.Second)
+	l.says(l.conditions("new"), "Ready=Enforced", "Guarded=Covered")
 }
 
 func TestAStalledWriteDoesNotHoldUpTheNextList(t *testing.T) {

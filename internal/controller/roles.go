@@ -23,6 +23,9 @@ import (
 	plimsoll "github.com/plimsoll-io/plimsoll/pkg/apis/plimsoll/v1alpha1"
 )
 
+// maxListWait is how long after its creation a role's first status waits for the list. Most are then written once, not twice.
+const maxListWait = 5 * time.Second
+
 // roleStatus keeps the status of ScalingRoles, and announces what changes in it.
 type roleStatus struct {
 	objects     *inventory.Inventory
@@ -56,6 +59,12 @@ func (c roleStatus) Reconcile(ctx context.Context, key types.NamespacedName) (ti
 	o, err := c.observe(ctx, resolver, object)
 	if err != nil {
 		return 0, err
+	}
+	if object.Status.ObservedGeneration == 0 && o.guarded.Reason == plimsoll.ReasonListing {
+		// A creation that seems to lie ahead means that the clocks differ, and gives no deadline to go by.
+		if wait := maxListWait - c.lookups.Clock.Since(object.CreationTimestamp.Time); wait > 0 && wait <= maxListWait {
+			return wait, nil
+		}
 	}
 	if status := o.status(); !equality.Semantic.DeepEqual(status, object.Status) {
 		updated := object.DeepCopy()
