@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -207,6 +208,8 @@ func TestStackableEntries(t *testing.T) {
 		s.apply("%s", operator)
 		s.awaitCondition("operator-single-node", "Ready", "True/Enforced")
 		s.check(env.Apply(t.Context(), crd("config.openshift.io", "v1", "Infrastructure", "Cluster", "")))
+		// Each replica looks for a missing kind by itself, at most 33 s apart, and only its log shows that it has found it.
+		time.Sleep(35 * time.Second)
 		topology("SingleReplica")
 		await("1")
 		s.awaitEvent("Deployment/operator", "Corrected", "from 2 to 1")
