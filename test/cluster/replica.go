@@ -13,6 +13,7 @@ import (
 	"github.com/prometheus/common/model"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
 )
@@ -88,7 +89,15 @@ func (r *Replica) Start(ctx context.Context) error {
 			return err
 		}
 		r.probe.Store(probe)
-		return r.Ready(ctx)
+		if err := r.Ready(ctx); err != nil {
+			return err
+		}
+		// k8s.io/apiserver loads its client CAs a moment after it begins to serve. A connection from before
+		// that may have sent no certificate, and client-go would share it with every later client.
+		if _, err = r.Get(ctx, "/apis"); err != nil {
+			utilnet.CloseIdleConnectionsFor(probe.RESTClient().(*rest.RESTClient).Client.Transport)
+		}
+		return err
 	})
 }
 
